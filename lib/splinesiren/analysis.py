@@ -5,7 +5,7 @@ import runpy
 import tomllib
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from math import isfinite
 from pathlib import Path
 from typing import Any
@@ -38,6 +38,7 @@ LIMITS = {
     "particles": (100, 100_000),
     "ess": (10, 100_000),
     "far": (1e-9, 1e9),
+    "range_factor": (0.5, 2),
     "min_event_neff": (0, 1e9),
     "min_injection_neff": (0, 1e9),
     "max_variance": (1e-9, float("inf")),
@@ -65,7 +66,9 @@ class Analysis:
     subset: str = "all"
     include: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
+    runs: tuple[str, ...] = ()
     far: float = 1.0
+    range_factor: float = 1.0
     distance_prior: str = ""
     labels: tuple[str, ...] = ()
     min_event_neff: float = 10.0
@@ -126,8 +129,8 @@ class Analysis:
             raise InputError("secondary-power-law needs a mass model with mmin and delta_m")
         if self.rate == "madau-dickinson":  # a sharper turnover than this defeats interpolation
             steepest = sum(_largest(priors[name]) for name in ("gamma", "kappa"))
-            rate = replace(rate, smooth=steepest <= 25)
-        return Population(mass, mass_ratio, rate, priors)
+            rate = rate if steepest <= 25 else replace(rate, smooth=False)
+        return _population(mass, mass_ratio, rate, tuple(priors.items()))
 
     @property
     def cuts(self) -> Cuts:
@@ -147,12 +150,18 @@ class Analysis:
         return settings_digest(self.settings())
 
 
+@lru_cache(128)
+def _population(mass: Model, mass_ratio: Model, rate: Model, priors: tuple) -> Population:
+    """One object for equal populations, so that they share what JAX has compiled."""
+    return Population(mass, mass_ratio, rate, dict(priors))
+
+
 def settings_digest(settings: Mapping[str, Any]) -> str:
-    """Changes with any setting that bears on the answer; the data have a digest of their own.
+    """Changes with any setting that bears on the posterior; the data have a digest of their own.
 
     Settings that an older result lacks count as having their defaults.
     """
-    ignored = ("name", "events", "injections", "distance_prior", "labels")
+    ignored = ("name", "events", "injections", "distance_prior", "labels", "particles", "ess")
     complete = Analysis().settings() | dict(settings)
     return digest({key: value for key, value in complete.items() if key not in ignored})
 
@@ -240,9 +249,24 @@ def _named(name: str) -> Analysis:
     return Analysis().updated(changes)
 
 
-def published() -> list[str]:
-    """The analyses that the book shows."""
-    return [name for names in TABLE["published"].values() for name in names]
+def published(*chapters: str) -> list[str]:
+    """The analyses that the book, or some of its chapters, show."""
+    names = (name for key in chapters or TABLE["published"] for name in TABLE["published"][key])
+    return [name for name in dict.fromkeys(names) if name not in TABLE["pending"]]
+
+
+def book_effort(name: str) -> dict[str, int]:
+    """The sampler's settings for an analysis in the book."""
+    return {} if name in TABLE["full_effort"] else TABLE["book_effort"]
+
+
+def as_published(name: str) -> Analysis:
+    return _named(name).updated(book_effort(name))
+
+
+def is_file(source: object) -> bool:
+    """Whether a value of `events` or `injections` is a path, not a name."""
+    return source != "embedded" and not str(source).startswith("simulated:")
 
 
 def _located(settings: Mapping[str, Any], folder: Path) -> dict[str, Any]:
@@ -250,13 +274,13 @@ def _located(settings: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     return {
         key: str(folder / Path(value).expanduser())
         if isinstance(value, str | Path)
-        and (".py:" in str(value) or (key in ("events", "injections") and value != "embedded"))
+        and (".py:" in str(value) or (key in ("events", "injections") and is_file(value)))
         else value
         for key, value in settings.items()
     }
 
 
-def load_analysis(name: str | Path, **changes: Any) -> Analysis:
+def load_analysis(name: str | Path, /, **changes: Any) -> Analysis:
     """The analysis with a given name, or in a given TOML file, with any settings changed."""
     path = Path(name)
     if path.suffix.lower() != ".toml" and (NAME.fullmatch(str(name)) or not path.is_file()):

@@ -12,12 +12,12 @@ from typing import Any
 import numpy as np
 
 from . import __version__
-from .analysis import Analysis, load_analysis, published
+from .analysis import Analysis, book_effort, load_analysis, published
 from .errors import FitError, InputError, unknown
 from .likelihood import Likelihood
 from .result import load_result
 from .sources import load_catalog
-from .store import fit_all, free_path
+from .store import converged_fits, free_path
 
 DATA_OPTIONS = ("events", "injections", "samples", "far", "include", "exclude")
 
@@ -30,8 +30,8 @@ def parse_value(text: str) -> Any:
         return text
 
 
-def _analysis(name: str, args: argparse.Namespace) -> Analysis:
-    changes = {key: value for key in DATA_OPTIONS if (value := getattr(args, key)) is not None}
+def _analysis(name: str, args: argparse.Namespace, **changes: Any) -> Analysis:
+    changes |= {key: value for key in DATA_OPTIONS if (value := getattr(args, key)) is not None}
     for setting in args.set:
         key, equals, value = setting.partition("=")
         if not equals:
@@ -82,10 +82,9 @@ def _loglike(args: argparse.Namespace) -> None:
 
 
 def _fit(args: argparse.Namespace) -> None:
-    names = [
-        name for given in args.analysis for name in (published() if given == "all" else [given])
-    ]
-    analyses = [_analysis(name, args) for name in dict.fromkeys(names)]
+    names = {name: book_effort(name) for name in published() if "all" in args.analysis}
+    names |= {name: {} for name in args.analysis if name != "all"}
+    analyses = [_analysis(name, args, **effort) for name, effort in names.items()]
     how = {"seed": args.seed, "sampler": args.sampler}
     if args.seed < 0:
         raise InputError(f"the seed must not be negative, and is {args.seed}")
@@ -97,9 +96,7 @@ def _fit(args: argparse.Namespace) -> None:
         paths = [args.out]
     if len(set(paths)) < len(paths):
         raise InputError("two of these analyses have one name, and would share a file")
-    if failed := fit_all(dict(zip(paths, analyses, strict=True)), scheduler=args.scheduler, **how):
-        kept = ", ".join(map(str, failed))
-        raise FitError(f"not converged, see {kept}; try more particles, as in --set particles=4000")
+    converged_fits(dict(zip(paths, analyses, strict=True)), scheduler=args.scheduler, **how)
     print("\n".join(map(str, paths)))
 
 

@@ -23,14 +23,14 @@ COMPONENTS = 96
 PRIOR_DEGREE = 6
 
 
-def _chirp_factor(q: np.ndarray) -> np.ndarray:
+def chirp_factor(q: np.ndarray) -> np.ndarray:
     return q**0.6 / (1 + q) ** 0.2
 
 
 def _fit_event(name: str, samples: Samples) -> dict[str, np.ndarray]:
     m1, q, distance, prior = samples
     x = np.column_stack(
-        [np.log(m1 * _chirp_factor(q)), ndtri(np.minimum(q, 1 - 1e-5)), np.log(distance)]
+        [np.log(m1 * chirp_factor(q)), ndtri(np.minimum(q, 1 - 1e-5)), np.log(distance)]
     )
     log_prior = np.log(prior / m1 / distance**2)
     curve = Chebyshev.fit(x[:, 2], log_prior, PRIOR_DEGREE)
@@ -69,7 +69,7 @@ def draw_events(path: Path, count: int, seed: int = 0) -> dict[str, Samples]:
         part = rng.permutation(np.searchsorted(weight[i].cumsum()[:-1], ladder))
         x = mean[i, part] + np.einsum("nij,nj->ni", root[i, part], rng.standard_normal((count, 3)))
         q, distance = ndtr(x[:, 1]), np.exp(x[:, 2])
-        m1 = np.exp(x[:, 0]) / _chirp_factor(q)
+        m1 = np.exp(x[:, 0]) / chirp_factor(q)
         log_prior = Chebyshev(prior[i], prior_range[i])(np.clip(x[:, 2], *prior_range[i]))
         events[name] = Samples(m1, q, distance, m1 * distance**2 * np.exp(log_prior))
     return events

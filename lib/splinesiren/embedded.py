@@ -1,5 +1,7 @@
 """The embedded catalog: draws from the committed event densities and sensitivity fit."""
 
+from collections.abc import Callable
+
 import h5py
 
 from . import sensitivity
@@ -17,6 +19,11 @@ def events(samples: int) -> dict[str, Samples]:
     return draw_events(DENSITIES, samples)
 
 
+def run_of(event: str) -> str:
+    """The observing run, from the year in an event's name."""
+    return ("O1", "O2", "O3", "O4a")[sum(int(event[2:4]) >= year for year in (17, 19, 23))]
+
+
 def origins() -> dict[str, str]:
     """Each event's name, and where the samples behind its density came from."""
     with h5py.File(DENSITIES) as file:
@@ -31,9 +38,15 @@ def injections_digest() -> str:
     return digest(sensitivity.FITS, RECIPE)
 
 
-def injections(runs: tuple[str, ...] = sensitivity.GWTC4_RUNS) -> Injections:
-    """A million found injections, drawn once and then read from the cache."""
-    path = cache() / f"injections-{'-'.join(runs)}-{injections_digest()}.h5"
+def cached_injections(name: str, draw: Callable[[], Injections]) -> Injections:
+    """Injections that are drawn once, and then read from the cache."""
+    path = cache() / f"injections-{name}.h5"
     if not path.exists():
-        write_injections(sensitivity.draw_injections(runs=runs), path)
+        write_injections(draw(), path)
     return read_injections(path)
+
+
+def injections(runs: tuple[str, ...] = sensitivity.GWTC4_RUNS) -> Injections:
+    """A million found injections."""
+    name = f"{'-'.join(runs)}-{injections_digest()}"
+    return cached_injections(name, lambda: sensitivity.draw_injections(runs=runs))

@@ -1,9 +1,11 @@
 """Fit an analysis: two independent runs, continued until they agree, and saved as they go."""
 
 import logging
+import os
 import pickle
 import platform
 import shutil
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -23,7 +25,8 @@ from .errors import FitError, unknown
 from .evidence import Estimate
 from .files import cache, digest, replacing
 from .likelihood import Likelihood
-from .merging import merge
+from .merging import merge, merge_blurred
+from .models import MASS
 from .moves import join
 from .result import Result
 from .smc import PILOTS, Problem, Run
@@ -103,6 +106,12 @@ def _check_cuts(analysis: Analysis, catalog: Catalog) -> None:
             raise FitError(f"{found} found injections are too few for the {cut} cut")
 
 
+def _can_blur(analysis: Analysis, catalog: Catalog) -> bool:
+    """Whether the spectrum is known not to evolve, and every event has a spread of masses."""
+    steady = analysis.mass in ("spline", *MASS) and analysis.mass != "evolving-4pl"
+    return steady and min(samples.size for samples in catalog.events.values()) >= 100
+
+
 def _derived(likelihood: Likelihood, values: np.ndarray, found: Any, seed: int) -> dict[str, Any]:
     population, catalog = likelihood.population, likelihood.catalog
     log_norm = jax.lax.map(lambda x: population.log_norm(population.params(x)), values)
@@ -119,14 +128,15 @@ def fit(
     """The posterior and evidence under the exact likelihood. Check `converged` on the result."""
     if sampler not in SAMPLERS:
         raise unknown("sampler", sampler, SAMPLERS)
-    start = time.perf_counter()
+    start, cpu = time.perf_counter(), time.process_time()
     catalog = catalog or load_catalog(analysis)
     _check_cuts(analysis, catalog)
     space = Space(analysis.population)
     exact = Likelihood(analysis.population, catalog, analysis.cuts)
     # The likelihood's own values stand for the code of a user's model.
     probe = exact(space.values(space.draw_smooth(np.random.default_rng(0), 16, 1.0)))
-    key = digest(analysis.digest(), catalog.digest, seed, sampler, __version__, *probe)
+    effort = analysis.particles, analysis.ess
+    key = digest(analysis.digest(), effort, catalog.digest, seed, sampler, __version__, *probe)
     folder = cache() / "fits" / key
     if sampler == "nessai":
         from .nested import run_nessai
@@ -137,7 +147,8 @@ def fit(
         ]
         earlier = 0.0
     else:
-        problem = Problem(space, exact, partial(merge, exact))
+        blurred = partial(merge_blurred, exact) if _can_blur(analysis, catalog) else None
+        problem = Problem(space, exact, partial(merge, exact), blurred)
         estimates, earlier = run_smc(
             problem, analysis.particles, analysis.ess, seed, folder, analysis.name
         )
@@ -145,7 +156,8 @@ def fit(
     x = join([run.x for run in estimates])
     values = space.values(x.u)
     at_edge = events_at_edge(exact, values[np.linspace(0, len(values) - 1, PILOTS).astype(int)])
-    if at_edge > MOST_AT_EDGE:
+    # A simulated universe ends where its injections do.
+    if at_edge > MOST_AT_EDGE and not analysis.events.startswith("simulated:"):
         raise FitError(
             f"the injections ({analysis.injections}) stop short: the posterior expects "
             f"{at_edge:.1f} detections in the last tenth of their reach, so draw them further"
@@ -156,6 +168,7 @@ def fit(
     diagnostics |= bounds(space, x.u, x.found, analysis.cuts, len(catalog.events))
     diagnostics["events_at_injection_edge"] = at_edge
     packages = ("jax", "numpy", "scipy", "blackjax" if sampler == "smc" else "nessai")
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     provenance = {
         "seed": seed,
         "sampler": sampler,
@@ -165,6 +178,8 @@ def fit(
         "data_digest": catalog.digest,
         "calls": {kind: sum(run.calls[kind] for run in estimates) for kind in estimates[0].calls},
         "seconds": round(time.perf_counter() - start + earlier, 1),
+        "cpu_seconds": round(time.process_time() - cpu + earlier * cores, 1),
+        "cores": cores,
     }
     samples = dict(zip(space.names, values.T.astype("f4"), strict=True))
     result = Result(

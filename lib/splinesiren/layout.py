@@ -39,6 +39,7 @@ class Layout(NamedTuple):
     injections: Block
     anchors: Any  # [ANCHORS], the distances at which the cosmology is solved
     ceiling: Any = np.inf  # [G], the most that each event may add to lnL; for merged samples
+    sharp: Any = None  # some events' indices and a finer Block of them, which is never blurred
 
 
 def _coordinate(distance: np.ndarray) -> np.ndarray:
@@ -86,6 +87,7 @@ def block(
     if square is None:
         table, interval = np.unique(ends.reshape(-1, 2), axis=0, return_inverse=True)
         count = min(int(4 + 4 * step * np.diff(table).max()), ANCHORS)
+        table = np.resize(table, (-(-len(table) // 16) * 16, 2))  # similar data compile once
     else:
         table, count = np.column_stack(np.triu_indices(7, 1)), 8
         interval = (ends[..., None, :] == table).all(-1).argmax(-1)

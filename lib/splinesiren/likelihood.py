@@ -18,6 +18,7 @@ import numpy as np
 from jax import Array
 
 from . import layout
+from .blur import Blur, LogMass
 from .catalog import Catalog
 from .cosmology import log_redshift, log_volume
 from .layout import Block, Layout
@@ -25,6 +26,7 @@ from .numerics import chebyshev, constant, horner
 from .population import Params, Population
 
 CHUNK = 512  # points a call; one shape, so one compilation
+WIDE = {"xla_cpu_prefer_vector_width": 512}  # AVX-512, where the CPU has it
 
 
 class Cuts(NamedTuple):
@@ -54,7 +56,9 @@ class Evaluation(NamedTuple):
         return (self.violations.sum(-1) == 0) & (self.lnL > -np.inf)
 
 
-def log_weights(population: Population, block: Block, anchors: Array, p: Params) -> Array:
+def log_weights(
+    population: Population, block: Block, anchors: Array, p: Params, blurred: LogMass | None = None
+) -> Array:
     """ln w of every sample, less its group's `log_scale`."""
     log1pz = log_redshift(anchors, p["H0"], p["Om0"])
     volume = block.interpolation @ log_volume(anchors, log1pz, p["H0"], p["Om0"])
@@ -72,8 +76,8 @@ def log_weights(population: Population, block: Block, anchors: Array, p: Params)
     m1, z = block.mass_1 * scale_factor, 1 / scale_factor - 1
     if not population.rate.smooth:
         total += population.rate.log_density(z, p)
-    total += population.mass.log_density(m1, z, p)
-    return total + population.mass_ratio.log_density(block.mass_ratio, m1, p) + block.log_weight
+    total += population.mass_ratio.log_density(block.mass_ratio, m1, p) + block.log_weight
+    return total + (blurred(m1) if blurred else population.mass.log_density(m1, z, p))
 
 
 def _sums(block: Block, log_w: Array) -> tuple[Array, Array]:
@@ -93,12 +97,19 @@ def _sums(block: Block, log_w: Array) -> tuple[Array, Array]:
     return log_mean, jnp.where(first > 0, first**2 / second, 0)
 
 
-def evaluate(population: Population, cuts: Cuts, data: Layout, p: Params) -> Evaluation:
+def evaluate(
+    population: Population, cuts: Cuts, blur: Blur | None, data: Layout, p: Params
+) -> Evaluation:
     """The likelihood at one point. Anything that is not a number fails every cut."""
+    blurred = blur.log_mass(p) if blur else None
     (log_mean, neff), (log_selection, found_neff) = (
-        _sums(block, log_weights(population, block, data.anchors, p))
+        _sums(block, log_weights(population, block, data.anchors, p, blurred))
         for block in (data.events, data.injections)
     )
+    if data.sharp:
+        rows, block = data.sharp
+        better = _sums(block, log_weights(population, block, data.anchors, p))
+        log_mean, neff = (x.at[rows].set(y) for x, y in zip((log_mean, neff), better, strict=True))
     count = len(neff)
     terms = log_mean - log_selection
     lnL = jnp.where(terms < jnp.inf, jnp.minimum(terms, data.ceiling), jnp.nan).sum()
@@ -116,14 +127,20 @@ def evaluate(population: Population, cuts: Cuts, data: Layout, p: Params) -> Eva
     return Evaluation(lnL, neff.min(), injection_neff, variance, log_selection[0], violations)
 
 
-@partial(jax.jit, static_argnames=("population", "cuts", "together"))
+@partial(jax.jit, static_argnames=("population", "cuts", "blur", "together"), compiler_options=WIDE)
 def _evaluate_many(
-    population: Population, cuts: Cuts, data: Layout, points: Array, count: int, together: int
+    population: Population,
+    cuts: Cuts,
+    blur: Blur | None,
+    data: Layout,
+    points: Array,
+    count: int,
+    together: int,
 ) -> Array:
     """A row of `Evaluation` for each of the first `count` points, `together` at a time."""
 
     def one(values: Array) -> Array:
-        return jnp.hstack(evaluate(population, cuts, data, population.params(values)))
+        return jnp.hstack(evaluate(population, cuts, blur, data, population.params(values)))
 
     def step(i: int, table: Array) -> Array:
         if together == 1:
@@ -138,9 +155,14 @@ class Likelihood:
     """A population's likelihood on a catalog: exact, unless `data` holds merged samples."""
 
     def __init__(
-        self, population: Population, catalog: Catalog, cuts: Cuts, data: Layout | None = None
+        self,
+        population: Population,
+        catalog: Catalog,
+        cuts: Cuts,
+        data: Layout | None = None,
+        blur: Blur | None = None,
     ) -> None:
-        self.population, self.catalog, self.cuts = population, catalog, cuts
+        self.population, self.catalog, self.cuts, self.blur = population, catalog, cuts, blur
         if data is None:
             self.events = [layout.by_distance(samples) for samples in catalog.events.values()]
             self.injections = layout.by_distance(catalog.injections.samples)
@@ -169,7 +191,7 @@ class Likelihood:
             chunk = np.asarray(points[start : start + CHUNK], float)
             padded = np.resize(chunk, (CHUNK, chunk.shape[1]))
             table = _evaluate_many(
-                self.population, self.cuts, self.data, padded, len(chunk), self.together
+                self.population, self.cuts, self.blur, self.data, padded, len(chunk), self.together
             )
             parts.append(np.asarray(table)[: len(chunk)])
         columns = np.concatenate(parts).T

@@ -1,6 +1,7 @@
 """The figures' one style and their building blocks. Colours are Okabe and Ito's."""
 
 from collections.abc import Mapping, Sequence
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from scipy.ndimage import gaussian_filter1d
 
 from . import curves
@@ -26,6 +28,8 @@ LABELS = {
     "sigma_q": r"$\sigma_q$",
 }
 MASS_LABEL = r"$m_1$ [$M_\odot$]"
+DENSITY_LABEL = r"$p(m_1)$ [$M_\odot^{-1}$]"
+STYLES = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)), (0, (8, 2)))
 STYLE: dict[Any, Any] = {
     "font.size": 9,
     "axes.titlesize": 9,
@@ -38,12 +42,16 @@ STYLE: dict[Any, Any] = {
 }
 
 
+def blank(height: float) -> Figure:
+    """A figure as wide as a page."""
+    mpl.rcParams.update(STYLE)
+    return Figure(figsize=(7, height), layout="constrained")
+
+
 def figure(
     rows: int = 1, columns: int = 1, height: float = 3.0, **options: Any
 ) -> tuple[Figure, Any]:
-    """A figure as wide as a page, and its axes."""
-    mpl.rcParams.update(STYLE)
-    fig = Figure(figsize=(7, height), layout="constrained")
+    fig = blank(height)
     return fig, fig.subplots(rows, columns, **options)
 
 
@@ -83,7 +91,7 @@ def spectrum(
     if not outline:
         shown = curves.MASSES[numbers["q84"] > 1e-4]
         mass_axis(ax, *((min(4, shown[0]), 1.2 * shown[-1]) if len(shown) else ()))
-        ax.set(yscale="log", ylim=(2e-5, 2), ylabel=r"$p(m_1)$ [$M_\odot^{-1}$]")
+        ax.set(yscale="log", ylim=(2e-5, 2), ylabel=DENSITY_LABEL)
     return numbers
 
 
@@ -92,47 +100,101 @@ def marginal(
     result: Result,
     name: str,
     colour: str = BLUE,
-    style: str = "-",
+    style: Any = "-",
     label: str | None = None,
 ) -> dict[str, np.ndarray]:
     """One parameter's posterior: a smoothed histogram, reflected at the prior's edges."""
-    samples, prior = result.trusted()[name], result.settings["priors"][name]
-    density, edges = np.histogram(
-        samples, 200, (prior[0], prior[1]) if isinstance(prior, list) else None, density=True
-    )
-    density = gaussian_filter1d(density, 0.2 * samples.std() / (edges[1] - edges[0]))
+    samples, prior = result.trusted()[name], result.settings["priors"].get(name)
+    wide = samples.min() - samples.std(), samples.max() + samples.std()
+    ends = prior if isinstance(prior, list) else wide
+    density, edges = np.histogram(samples, 200, tuple(np.clip(wide, *ends)), density=True)
+    density = gaussian_filter1d(density, 0.25 * samples.std() / (edges[1] - edges[0]))
     x = (edges[1:] + edges[:-1]) / 2
-    ax.plot(x, density, style, color=colour, label=_plain(result.name if label is None else label))
-    ax.set(xlabel=LABELS.get(name, _plain(name)), xlim=edges[[0, -1]], yticks=[])
+    label = _plain(result.name if label is None else label)
+    ax.plot(x, density, ls=style, color=colour, label=label)
+    ax.set(xlabel=LABELS.get(name, _plain(name)), xlim=ends, yticks=[])
     ax.spines["left"].set_visible(False)
     ax.set_ylim(0, max(ax.get_ylim()[1] * (len(ax.lines) > 1), 1.05 * density.max()))
-    return {"x": x, "median": density}
+    return {"x": x, "density": density}
+
+
+def corner_axes(
+    fig: Any, results: Mapping[str, Result], names: Sequence[str], truth: Mapping[str, float] = {}
+) -> dict[str, Any]:
+    """Fill a figure with the 68% and 90% regions of `names`, for each result by colour."""
+    from corner import hist2d
+
+    axes, numbers = fig.subplots(len(names), len(names), squeeze=False, sharex="col"), {}
+    columns = {x: [each[x] for each in results.values() if x in each.samples] for x in names}
+    limits = {x: np.quantile(np.concatenate(y), [0.002, 0.998]) for x, y in columns.items()}
+    for (row, y), (column, x) in product(enumerate(names), repeat=2):
+        ax = axes[row, column]
+        ax.set_visible(column <= row)
+        for (colour, result), style in zip(results.items(), STYLES, strict=False):
+            if column > row or not {x, y} <= set(result.samples):
+                continue
+            if x == y:
+                numbers[f"{result.name} {x}"] = marginal(ax, result, x, colour, style)
+            else:
+                bare = dict.fromkeys(("plot_datapoints", "plot_density"), False)
+                lines = {"colors": colour, "linestyles": style, "linewidths": 1}
+                hist2d(
+                    result[x], result[y], ax=ax, levels=(0.68, 0.9), smooth=1.2, quiet=True,
+                    no_fill_contours=True, contour_kwargs=lines, **bare,
+                )  # fmt: skip
+        if x in truth:
+            ax.axvline(truth[x], color="k", lw=0.7, ls="--")
+        if x != y:
+            ax.set(ylim=limits[y], ylabel=LABELS.get(y, _plain(y)))
+            if y in truth:
+                ax.axhline(truth[y], color="k", lw=0.7, ls="--")
+        ax.set(xlim=limits[x], xlabel=LABELS.get(x, _plain(x)))
+        ax.locator_params(nbins=3)
+        ax.label_outer()
+    handles = [
+        Line2D([], [], color=colour, ls=style, label=_plain(result.name))
+        for (colour, result), style in zip(results.items(), STYLES, strict=False)
+    ]
+    fig.legend(handles=handles, loc="upper right")
+    return numbers
 
 
 def corner_plot(results: Mapping[str, Result], names: Sequence[str]) -> Figure:
-    """The 68% and 90% regions of `names`, for each result by colour."""
-    import corner
-
-    mpl.rcParams.update(STYLE)
-    fig = Figure(figsize=(1.2 * len(names) + 1.5,) * 2)
-    tables = [np.column_stack([x.trusted()[name] for name in names]) for x in results.values()]
-    for (colour, result), table in zip(results.items(), tables, strict=True):
-        corner.corner(
-            table,
-            fig=fig,
-            color=colour,
-            labels=[LABELS.get(name, _plain(name)) for name in names],
-            range=np.quantile(np.vstack(tables), [0.001, 0.999], axis=0).T,
-            levels=(0.68, 0.9),
-            smooth=1.0,
-            max_n_ticks=3,
-            plot_datapoints=False,
-            plot_density=False,
-            no_fill_contours=True,
-            hist_kwargs={"density": True, "label": _plain(result.name)},
-        )
-    fig.legend(*fig.axes[0].get_legend_handles_labels(), loc="upper right")
+    fig = blank(1.2 * len(names) + 1.5)
+    fig.set_figwidth(fig.get_figheight())
+    corner_axes(fig, results, names)
     return fig
+
+
+def spacings(results: Sequence[Result], notes: Mapping[str, str]) -> tuple[Figure, dict[str, Any]]:
+    """A row for each number of splines: the spectrum on uniform and on log knots, and H0."""
+    sizes, numbers = sorted({x.settings["splines"] for x in results}), {}
+    shape = {"width_ratios": [5, 5, 4], "squeeze": False, "sharex": "col"}
+    fig, axes = figure(len(sizes), 3, 0.7 + 1.45 * len(sizes), **shape)
+    for ax in axes[:, :2].flat:
+        ax.set(yscale="log", ylim=(2e-5, 2), ylabel=DENSITY_LABEL)
+    for result in results:
+        row, log = (
+            axes[sizes.index(result.settings["splines"])],
+            result.settings["spacing"] == "log",
+        )
+        ax, colour, style = (row[1], BLUE, "-") if log else (row[0], ORANGE, "--")
+        numbers[result.name] = spectrum(ax, result, colour)
+        ax.set_title(result.name, loc="left", size=8)
+        ax.text(
+            1, 1, notes.get(result.name, ""), transform=ax.transAxes, ha="right", va="top", size=7
+        )
+        if "H0" in result.samples:
+            numbers[f"{result.name} H0"] = marginal(row[2], result, "H0", colour, style)
+    for row in axes:
+        row[2].axvline(70, color="0.4", lw=0.7, ls=":")
+        for ax in row[:2]:
+            if not ax.lines:
+                ax.text(0.5, 0.5, "not fitted", transform=ax.transAxes, ha="center", color="0.4")
+            mass_axis(ax)
+        for ax in row:
+            ax.label_outer()
+    return fig, numbers
 
 
 def save(fig: Figure, stem: Path, data: str = "") -> list[Path]:

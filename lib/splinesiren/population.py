@@ -36,6 +36,8 @@ class Model:
     """Whether a point makes sense. Others have zero prior, and the prior is renormalised."""
     ridge: tuple[str, ...] = ()
     """Log-density coefficients, in order. A fit starts from smooth values and then frees them."""
+    spans: int = 0
+    """For a ridge on knots that are even in ln m from `mmin` to `mmax`: how many spans."""
     modes: Mapping[str, int] = field(default_factory=dict)
     """Parameters that tell the posterior's modes apart, and into how many bins to cut each."""
     smooth: bool = False

@@ -49,6 +49,16 @@ class Result:
     def __getitem__(self, name: str) -> np.ndarray:
         return (self.samples | self.derived)[name]
 
+    def rows(self, count: int | None = None) -> np.ndarray:
+        """The indices of at most `count` samples, evenly spread."""
+        size = len(self["lnL"])
+        return np.linspace(0, size - 1, min(count or size, size)).round().astype(int)
+
+    def points(self, count: int | None = None) -> np.ndarray:
+        """[count, free]: those samples, as the likelihood takes them."""
+        table = np.column_stack([self[name] for name in self.analysis.population.free])
+        return np.asarray(table[self.rows(count)], float)
+
     def interval(self, name: str) -> dict[str, float]:
         levels = np.quantile(self[name], [0.5, 0.16, 0.84]).tolist()
         return dict(zip(("median", "q16", "q84"), levels, strict=True))

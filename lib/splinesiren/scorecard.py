@@ -1,23 +1,25 @@
 """The paper's claims beside our results, with verdicts by fixed rules."""
 
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from typing import NamedTuple
 
-import numpy as np
-
-from .curves import MASSES, mass_spectrum
+from .claims import CLAIMS, Verdict, feature_share, judged, log_bayes_verdict
 from .files import DATA
 from .result import Result
-from .study import log_bayes
+from .study import log_bayes, precision
 
 PAPER = tomllib.loads((DATA / "paper.toml").read_text())
+SECTIONS, NO_FIT = ("II", "III", "IV", "V", "B", "C", "D"), "no converged fit"
 RULES = (
     "An interval *agrees* if our median is within half of the paper's sigma and our width within "
-    "30% of its width. A Bayes factor agrees if the logarithms, for the prior renormalised to the "
-    "stable region, are within 1 of each other, and is *unresolved* if our error spans that "
-    "limit. A feature agrees if at least 90% of the posterior has it, *differs* if at most 10% "
-    "does, and is otherwise unresolved."
+    "30% of its width, and a precision if it is within 30%. A Bayes factor agrees if the "
+    "logarithms, for the prior renormalised to the stable region, are within 1 of each other, and "
+    "is *unresolved* if our error spans that limit. A best likelihood agrees within 3. A feature "
+    "agrees if at least 90% of the posterior has it, *differs* if at most 10% does, and is "
+    "otherwise unresolved. Other rules are in brackets. A claim about an analysis of which we "
+    "have no converged fit is unresolved."
 )
 
 
@@ -29,55 +31,61 @@ class Row(NamedTuple):
     verdict: str
 
 
-def feature_share(result: Result, kind: str, low: float, high: float) -> float:
-    """The share of the posterior whose p(m1) has a "peak" or a "dip" between two masses."""
-    slope = np.sign(np.diff(mass_spectrum(result)))
-    turns = np.diff(slope) == (-2 if kind == "peak" else 2)
-    return float(turns[:, (MASSES[1:-1] > low) & (MASSES[1:-1] < high)].any(1).mean())
+def _interval(parameter: str, median: float, plus: float, minus: float, result: Result) -> Verdict:
+    ours, low, high = result.interval(parameter).values()
+    sigma = (plus + minus) / 2
+    close = abs(ours - median) < sigma / 2 and abs((high - low) / 2 / sigma - 1) < 0.3
+    return f"{ours:.2f} +{high - ours:.2f} -{ours - low:.2f}", judged(close)
 
 
-def _intervals(results: Mapping[str, Result]) -> Iterator[Row]:
-    for section, name, parameter, median, plus, minus in PAPER["intervals"]:
-        if name in results:
-            ours, low, high = results[name].interval(parameter).values()
-            sigma = (plus + minus) / 2
-            close = abs(ours - median) < sigma / 2 and abs((high - low) / 2 / sigma - 1) < 0.3
-            yield Row(
-                f"{parameter} in {name}",
-                section,
-                f"{median:.2f} +{plus:.2f} -{minus:.2f}",
-                f"{ours:.2f} +{high - ours:.2f} -{ours - low:.2f}",
-                "agrees" if close else "differs",
-            )
+def _precision(theirs: float, result: Result) -> Verdict:
+    return f"{precision(result):.0%}", judged(abs(precision(result) / theirs - 1) < 0.3)
 
 
-def _features(results: Mapping[str, Result]) -> Iterator[Row]:
-    for kind, low, high in PAPER["features"] if "log-10" in results else []:
-        share = feature_share(results["log-10"], kind, low, high)
-        verdict = "agrees" if share >= 0.9 else "differs" if share <= 0.1 else "unresolved"
+def _feature(kind: str, low: float, high: float, result: Result) -> Verdict:
+    share = feature_share(result, kind, low, high)
+    return f"{share:.0%} of samples", judged(share >= 0.9, 0.1 < share < 0.9)
+
+
+def _evidence(theirs: float, result: Result, base: Result) -> Verdict:
+    return log_bayes_verdict(theirs, *log_bayes(result, base, stable=True))
+
+
+def _best(theirs: float, result: Result, base: Result) -> Verdict:
+    ours = result.diagnostics["lnL_max"] - base.diagnostics["lnL_max"]
+    return f"{ours:.1f}", judged(abs(ours - theirs) < 3)
+
+
+def _checks() -> Iterator[tuple[str, str, str, list[str], Callable[..., Verdict]]]:
+    """Each claim's words, section and published value, the analyses that test it, and the test."""
+    for section, name, parameter, *x in PAPER["intervals"]:
+        theirs = "{:.2f} +{:.2f} -{:.2f}".format(*x)
+        yield f"{parameter} in {name}", section, theirs, [name], partial(_interval, parameter, *x)
+    for section, name, x in PAPER["precisions"]:
+        yield f"precision of H0 in {name}", section, f"{x:.0%}", [name], partial(_precision, x)
+    for kind, low, high in PAPER["features"]:
         claim = f"a {kind} between {low} and {high} Msun in log-10"
-        yield Row(
-            claim,
-            "III",
-            "seen" if kind == "peak" else "possible",
-            f"{share:.0%} of samples",
-            verdict,
-        )
-
-
-def _evidences(results: Mapping[str, Result]) -> Iterator[Row]:
-    for name, (theirs, _) in PAPER["table"].items():
-        if name in results and "log-10" in results and name != "log-10":
-            ours, error = log_bayes(results[name], results["log-10"], stable=True)
-            gap = abs(ours - theirs)
-            verdict = "unresolved" if abs(gap - 1) < error else "agrees" if gap < 1 else "differs"
-            claim = f"ln B of {name} over log-10"
-            yield Row(claim, "B", f"{theirs:.1f}", f"{ours:.1f} +- {error:.1f}", verdict)
+        theirs = "seen" if kind == "peak" else "possible"
+        yield claim, "III", theirs, ["log-10"], partial(_feature, kind, low, high)
+    factors = [("B", name, "log-10", x) for name, (x, _) in PAPER["table"].items()]
+    for section, name, base, x in (*PAPER["factors"], *factors):
+        if name != base:
+            claim = f"ln B of {name} over {base}"
+            yield claim, section, f"{x:.1f}", [name, base], partial(_evidence, x)
+    for name, (_, x) in PAPER["table"].items():
+        if name != "log-10":
+            claim = f"best lnL of {name} over log-10"
+            yield claim, "B", f"{x:.1f}", [name, "log-10"], partial(_best, x)
+    yield from CLAIMS
 
 
 def scorecard(results: Mapping[str, Result]) -> list[Row]:
-    """A row for each claim that one of `results` bears on, and for those that no fit can test."""
-    untestable = [
+    """A row for each of the paper's claims, in the order of its sections."""
+    rows = [
         Row(x, section, "stated", why, "not testable") for section, x, why in PAPER["untestable"]
     ]
-    return [*_intervals(results), *_features(results), *_evidences(results), *untestable]
+    for claim, section, theirs, names, test in _checks():
+        fitted = set(names) <= set(results)
+        ours = test(*(results[name] for name in names)) if fitted else (NO_FIT, "unresolved")
+        rows.append(Row(claim, section, theirs, *ours))
+    return sorted(rows, key=lambda row: SECTIONS.index(row.section))

@@ -9,7 +9,7 @@ M and Mc are the detector-frame total and chirp masses, and chi is the effective
 """
 
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -84,7 +84,12 @@ def _draw_density(m1: np.ndarray, q: np.ndarray, distance: np.ndarray) -> np.nda
 
 
 def draw_injections(
-    found: int = 1_000_000, *, runs: Sequence[str] = GWTC4_RUNS, reach: float = 8.0, seed: int = 0
+    found: int = 1_000_000,
+    *,
+    runs: Sequence[str] = GWTC4_RUNS,
+    reach: float = 8.0,
+    seed: int = 0,
+    detector: Callable[..., np.ndarray] = detect,
 ) -> Injections:
     """Draw signals until `found` are detected, out to `reach` times O4a's zero-spin d_mid."""
     rng, size = np.random.default_rng(seed), 2**16
@@ -104,7 +109,7 @@ def draw_injections(
         rows = np.flatnonzero(inside)
         m1, q = m1[rows], q[rows]
         distance = x[rows] * midpoint("O4a", m1, q)
-        hits = np.flatnonzero(detect(runs, m1, q, distance, rng))[:found]
+        hits = np.flatnonzero(detector(runs, m1, q, distance, rng))[:found]
         parts.append((m1[hits], q[hits], distance[hits]))
         found -= len(hits)
         generated += size if found else rows[hits[-1]] + 1

@@ -29,7 +29,7 @@ PENALTY = 8.0  # the merged likelihood's stand-in for the cuts
 SMOOTH_STEP, FREE_STEP = 8.0, 100.0  # between neighbouring coefficients, at the start and the end
 PILOTS = 48
 FEWEST_POINTS, MOST_POINTS = 32, 512
-STEADY = 0.08  # the rise in ln Z, from one window of rounds to the next, that counts as none
+STEADY = 0.006  # the rise in ln Z a parameter, from one window to the next, that counts as none
 EXACT_MOVES = 2
 POSTERIOR = Target(beta=1.0, penalty=np.inf)
 
@@ -40,9 +40,13 @@ class Problem:
     exact: Function
     merge: Callable[[np.ndarray, int, float], Function]
     """A stand-in, from pilot points, the points an event and the flat share."""
+    blurred: Callable[[np.ndarray, int, float], Function] | None = None
+    """A better one for narrow features, if the problem has one. It is the first refinement."""
 
 
 class Run:
+    blurred = False
+
     def __init__(self, problem: Problem, particles: int, ess: float, seed: list[int]) -> None:
         self.problem, self.particles, self.ess = problem, particles, ess
         self.rng = np.random.default_rng(seed)
@@ -60,7 +64,7 @@ class Run:
 
     def step(self) -> None:
         if not self.calls:
-            self._start(self.space.draw(self.rng, self.particles), Target())
+            self._start(self._prior_draws(), Target())
         getattr(self, f"_{self.phase}")()
 
     def __str__(self) -> str:
@@ -75,7 +79,7 @@ class Run:
     @property
     def window(self) -> int:
         """The rounds over which ln Z is averaged to see its trend."""
-        return max(self.space.size // 3, 2)
+        return max(self.space.size // 5, 2)
 
     def exact(self, points: np.ndarray) -> Evaluation:
         found = self.problem.exact(points)
@@ -86,7 +90,8 @@ class Run:
     def merged(self, points: np.ndarray) -> Evaluation:
         if self._function is None:
             flat_share = 0.3 if self.phase == "stable" else 0.03
-            self._function = self.problem.merge(self.pilots, self.points, flat_share)
+            merge = (self.blurred and self.problem.blurred) or self.problem.merge
+            self._function = merge(self.pilots, self.points, flat_share)
         self.calls["merged"] += len(points)
         return self._function(points)
 
@@ -101,7 +106,7 @@ class Run:
     def _advance(self, target: Target, effort: Effort, *, check: bool = True) -> None:
         """Go to `target`, merging afresh first if the stand-in has drifted from the exact one."""
         if check and self.age > 1:
-            x = self.swarm.x.take(self.rng.choice(self.particles // 2 * 2, 32))
+            x = self.swarm.x.take(self.rng.choice(len(self.swarm.family), 32))
             exact = evaluate(self.space, self.exact, x.u)
             gap = np.nan_to_num(target.log_density(self.space, exact), neginf=-1e9)
             gap -= np.nan_to_num(target.log_density(self.space, x), neginf=-1e9)
@@ -115,7 +120,11 @@ class Run:
         """Merge more finely around u, unless the limit has been reached."""
         if self.points >= MOST_POINTS:
             return False
-        self._remerge(u, 2 * self.points)
+        if self.problem.blurred and not self.blurred and self.phase != "stable":
+            self.blurred = True
+            self._remerge(u, self.points)
+        else:
+            self._remerge(u, 2 * self.points)
         self._advance(self.swarm.target, effort, check=False)
         return True
 
@@ -135,19 +144,22 @@ class Run:
         return replace(target, bias=0.7 * np.maximum(level - level.max(), -depth))
 
     def _passing(self) -> Effort:
-        return Effort(min(self.space.size, 16), 4096, 40, (0.25, 0.5, 0.15, 0.1), enough=0.4)
+        shares = (0.25, 0.45, 0.15, 0.07, 0.08)
+        return Effort(min(self.space.size, 16), 4096, 28, shares, enough=0.4)
 
     def _staying(self) -> Effort:
         size = self.space.size
         moves = max(size**2 // 2, 20)
-        return Effort(
-            min(size**2 // 12 + 2, 48), min(1024 * size, 24576), moves, (0.3, 0.3, 0.35, 0.05)
-        )
+        training = 1024 * min(size * max(self.particles, 500) // 1000 + 1, 24)
+        return Effort(min(size**2 // 12 + 2, 48), training, moves, (0.25, 0.25, 0.3, 0.05, 0.15))
+
+    def _prior_draws(self) -> np.ndarray:
+        return self.space.draw(self.rng, max(self.particles // 2, min(self.particles, 250)))
 
     def _stable(self) -> None:
         swarm, penalty = self.swarm, self.swarm.target.penalty
         x = swarm.x
-        effort = Effort(2, 4096, 4 * self.space.size, (0.1, 0.6, 0.05, 0.25), enough=0.4)
+        effort = Effort(2, 4096, 3 * self.space.size, (0.1, 0.6, 0.05, 0.2, 0.05), enough=0.4)
         # A low penalty keeps the weights even where the stand-in is stricter than the exact cuts.
         if np.mean(x.violation == 0) < (0.5 if penalty < 2.5 else 0.1):
             if penalty > 200:
@@ -155,7 +167,7 @@ class Run:
             step = increment(-x.violation, 0.5 * penalty + 0.7)
             return self._advance(Target(penalty=penalty + step), effort, check=not self.repeats)
         exact, log_w = self._corrected(Target(penalty=np.inf))
-        if kish(log_w) < 0.15 and self._refine(x.u, effort):
+        if kish(log_w) < 0.08 and self._refine(x.u, effort):
             return None
         if not kish(log_w):
             raise _impossible(exact)
@@ -163,11 +175,10 @@ class Run:
         # The scatter between the descendants of the first particles (Chan & Lai 2013).
         shares = np.bincount(swarm.family, softmax(log_w))
         error = np.sqrt(max(np.sum(shares**2) - 1 / len(log_w), 0))
-        if error > 0.6 and self.repeats < 2:
+        if error > 19 / np.sqrt(len(log_w)) and self.repeats < 2:
             # A change of stand-in has put the weight on a few particles: anneal without one.
             self.repeats += 1
-            u = self.space.draw(self.rng, self.particles)
-            self.swarm = Swarm(evaluate(self.space, self.merged, u), Target())
+            self.swarm = Swarm(evaluate(self.space, self.merged, self._prior_draws()), Target())
             return None
         self.stable = (logsumexp(log_w) - np.log(len(log_w)), error)
         self.phase, stiffness = "temper", SMOOTH_STEP**-2 * (self.space.linear.sum() > 1)
@@ -220,11 +231,18 @@ class Run:
         self._advance(self._flattened(self.swarm.target, 5.0), self._staying())
         self.levels.append(self._evidence()[0])
         self.rounds += 1
+        if not self.blurred and not self.rounds % 3:  # sooner than after settling in vain
+            x = self.swarm.x.take(slice(None, None, max(self.particles // 128, 1)))
+            exact, target = evaluate(self.space, self.exact, x.u), self.swarm.target
+            log_w = target.log_density(self.space, exact) - target.log_density(self.space, x)
+            if kish(log_w) < 0.25 and self._resettle(self.swarm.x.u):
+                return
         # Thin parts of the posterior fill slowly, and in both runs alike: only the trend shows it.
         window = self.window
         if len(self.levels) >= 2 * window:
             self.rise = np.diff(np.reshape(self.levels[-2 * window :], (2, -1)).mean(1))[0]
-            if (self.rise < STEADY and self.rounds > 2) or self.rounds >= 6 * window:
+            steady = self.rise < STEADY * self.space.size and self.rounds > 2
+            if steady or self.rounds >= 10 * window:
                 self.phase, self.rounds = "sample", 0
 
     def _sample(self) -> None:
@@ -236,7 +254,7 @@ class Run:
         self.rounds += 1
         exact, log_w = self._corrected(POSTERIOR)
         neglected = exact.u[np.argsort(log_w)[-self.particles // 10 :]]
-        if kish(log_w) < 0.3 and self._resettle(np.vstack([exact.u, neglected])):
+        if kish(log_w) < 0.15 and self._resettle(np.vstack([exact.u, neglected])):
             return
         if not kish(log_w):
             raise _impossible(exact)

@@ -7,11 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from . import embedded
-from .analysis import TABLE, Analysis
+from .analysis import TABLE, Analysis, is_file
 from .catalog import Catalog, Injections, Samples, check_size
 from .errors import InputError, unknown
 from .files import digest
+from .mocks import Mock
 from .readers import find_events, read_injections
+from .sensitivity import GWTC4_RUNS
 
 LOW_MASS, NEUTRON_STAR = 13.0, 3.0  # Msun
 MOST_IN_ALL = 50_000_000  # events times the samples of the largest
@@ -23,6 +25,12 @@ def _chosen(names: Collection[str], analysis: Analysis) -> list[str]:
         if name not in names:
             raise unknown("event", name, names)
     return [x for x in names if x in (analysis.include or names) and x not in analysis.exclude]
+
+
+def _runs(analysis: Analysis) -> tuple[str, ...]:
+    for run in set(analysis.runs) - set(GWTC4_RUNS):
+        raise unknown("run", run, GWTC4_RUNS)
+    return tuple(run for run in GWTC4_RUNS if run in (analysis.runs or GWTC4_RUNS))
 
 
 def _thinned(name: str, samples: Samples, count: int) -> Samples:
@@ -57,8 +65,17 @@ def _events(analysis: Analysis) -> tuple[dict[str, Samples], str, str]:
     names: Collection[str]
     if analysis.events == "embedded":
         names = drawn = embedded.events(analysis.samples)
-        events = {name: drawn[name] for name in _chosen(drawn, analysis)}
+        events = {
+            x: drawn[x] for x in _chosen(drawn, analysis) if embedded.run_of(x) in _runs(analysis)
+        }
         label, mark = "embedded approximation of GWTC-4.0", embedded.events_digest()
+    elif analysis.runs:
+        raise InputError("runs selects among the embedded events only; use include for others")
+    elif not is_file(analysis.events):
+        mock = Mock.named(analysis.events)
+        names = drawn = mock.events(analysis.samples)
+        events = {name: drawn[name] for name in _chosen(drawn, analysis)}
+        label, mark = "simulated", digest(mock.digest, mock.number)
     else:
         names, events = _own_events(analysis)
         label = Path(analysis.events).name
@@ -74,18 +91,24 @@ def _events(analysis: Analysis) -> tuple[dict[str, Samples], str, str]:
 
 
 def _injections(analysis: Analysis) -> tuple[Injections, str, str]:
-    if analysis.injections != "embedded":
+    if is_file(analysis.injections):
         path = Path(analysis.injections)
         found = read_injections(path, analysis.far)
         return found, path.name, digest(*found.samples, found.total_generated, found.years)
     if analysis.far != 1:
-        raise InputError("the embedded injections exist only for far = 1")
-    return embedded.injections(), "embedded", embedded.injections_digest()
+        raise InputError(f"the {analysis.injections} injections exist only for far = 1")
+    if analysis.injections != "embedded":
+        mock = Mock.named(analysis.injections)
+        return mock.injections(), "simulated", mock.digest
+    return embedded.injections(_runs(analysis)), "embedded", embedded.injections_digest()
 
 
 def load_catalog(analysis: Analysis) -> Catalog:
     events, label, events_digest = _events(analysis)
     injections, injections_label, injections_digest = _injections(analysis)
-    if analysis.events != analysis.injections:
+    if (factor := analysis.range_factor) != 1:
+        m1, q, distance, prior = injections.samples
+        injections = injections._replace(samples=Samples(m1, q, factor * distance, prior / factor))
+    if analysis.events != analysis.injections and {label, injections_label} != {"simulated"}:
         label = f"events: {label}; injections: {injections_label}"
     return Catalog(events, injections, label, digest(events_digest, injections_digest))

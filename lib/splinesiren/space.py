@@ -21,6 +21,7 @@ BATCH = 512
 
 class Space:
     def __init__(self, population: Population) -> None:
+        self.population = population
         self.names, self.size = population.free, len(population.free)
         if not self.size:
             raise InputError("every parameter is fixed, so there is nothing to fit")

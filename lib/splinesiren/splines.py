@@ -5,6 +5,7 @@
 "n splines" are n free coefficients between two zeroed end elements: n + 2 - degree spans.
 """
 
+from functools import cache
 from typing import Any
 
 import jax.numpy as jnp
@@ -60,6 +61,7 @@ def bspline(x: Array, breaks: Array, coefficients: Array, degree: int) -> Array:
     return total
 
 
+@cache
 def spline_model(
     n: int, *, spacing: str = "log", degree: int = 2, form: str = "log-pdf", pieces: str = "m1"
 ) -> Model:
@@ -84,5 +86,6 @@ def spline_model(
         edges=edges,
         valid=lambda p: (p["mmin"] > 0) & (p["mmin"] < p["mmax"]),
         ridge=() if form == "pdf" else names,
+        spans=n + 2 - degree if spacing == "log" else 0,
         modes={"mmin": 12, "mmax": 6},  # they slide the knots across the spectrum's features
     )

@@ -4,11 +4,12 @@ import logging
 from collections.abc import Iterator, Mapping
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from .analysis import Analysis, settings_digest
-from .errors import InputError
+from .errors import FitError, InputError
 from .likelihood import Likelihood
 from .result import Result, load_result
 from .sources import load_catalog
@@ -32,6 +33,11 @@ def why_stale(path: Path, analysis: Analysis, **provenance: object) -> str | Non
         return "it has not converged"
     if settings_digest(result.settings) != analysis.digest():
         return "its settings have changed"
+    if (
+        result.settings["particles"] < analysis.particles
+        or result.diagnostics["ess"] < analysis.ess
+    ):
+        return "it has fewer particles or effective samples than are asked for"
     catalog = load_catalog(analysis)
     if result.provenance["data_digest"] != catalog.digest or result.events != list(catalog.events):
         return "its data have changed"
@@ -98,3 +104,11 @@ def fit_all(
             failed.append(path)
         result.save(path)
     return failed
+
+
+def converged_fits(jobs: Mapping[Path, Analysis], **how: Any) -> list[Result]:
+    """The results of `fit_all`, all of which must converge."""
+    if failed := fit_all(jobs, **how):
+        kept = ", ".join(map(str, failed))
+        raise FitError(f"not converged, see {kept}; try more particles, as in --set particles=4000")
+    return [load_result(path) for path in jobs]

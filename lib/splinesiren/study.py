@@ -11,11 +11,11 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from . import plots
-from .analysis import TABLE, Analysis, load_analysis
-from .errors import FitError, InputError, unknown
+from .analysis import TABLE, Analysis, as_published, load_analysis, published
+from .errors import InputError, unknown
 from .files import DATA, digest
 from .result import Result, load_result
-from .store import fit_all
+from .store import converged_fits
 
 MAIN = {"astrophysics": "{}", "cosmology": "{}-cosmo", "subpopulation": "low-{}-cosmo"}
 MODELS = {"astrophysics": "log-10", "cosmology": "log-10", "subpopulation": "uniform-4"}
@@ -58,7 +58,7 @@ class Study:
 
     def is_published(self, chapter: str) -> bool:
         data = self.events, self.injections, len(self.exclude), len(self.priors), self.seed
-        same_model = self.main(chapter) == Study().main(chapter)
+        same_model = chapter not in MAIN or self.main(chapter) == Study().main(chapter)
         return same_model and data == ("embedded", "embedded", 0, 0, 0)
 
     def analysis(self, name: str) -> Analysis:
@@ -73,9 +73,8 @@ class Study:
         jobs: dict[Path, Analysis] = {}
         for chapter in chapters:
             if self.is_published(chapter):
-                names = TABLE["published"][chapter]
-                jobs |= {DATA / "results" / f"{name}.h5": load_analysis(name) for name in names}
-            else:
+                jobs |= {DATA / "results" / f"{x}.h5": as_published(x) for x in published(chapter)}
+            elif chapter in MAIN:
                 analysis = self.analysis(self.main(chapter))
                 key = digest(analysis.settings(), self.seed)[:8]
                 jobs[Path(self.fits) / f"{analysis.name}-{key}.h5"] = analysis
@@ -83,20 +82,25 @@ class Study:
 
     def results(self, *chapters: str) -> dict[str, Result]:
         """The results of some chapters, or of all, by name."""
-        chapters = chapters or tuple(MAIN)
+        chapters = chapters or tuple(TABLE["published"])
         new = self.needs(*(chapter for chapter in chapters if not self.is_published(chapter)))
-        if failed := fit_all(new, seed=self.seed):
-            raise FitError(f"not converged: {', '.join(map(str, failed))}")
+        converged_fits(new, seed=self.seed)
         return {
             job.name: load_result(path).trusted() for path, job in self.needs(*chapters).items()
         }
+
+    def note_pending(self, chapter: str) -> None:
+        """Name the analyses that a chapter would show, if they had been fitted."""
+        names = [f"`{x}`" for x in TABLE["published"][chapter] if x in TABLE["pending"]]
+        if names and self.is_published(chapter):
+            note(f"This edition has no converged fit of {', '.join(names)}.")
 
     def describe(self) -> None:
         """Show the values that the chapter ran with."""
         values = {key: x for key, x in asdict(self).items() if key not in ("output", "fits")}
         values |= {key: Path(values[key]).name for key in ("events", "injections")}
         shown = [f"{key} = {text(json.dumps(x))}" for key, x in values.items() if x or x == 0]
-        say(f"::: {{.callout-note appearance='minimal'}}\nRun with {', '.join(shown)}.\n:::")
+        note(f"Run with {', '.join(shown)}.")
 
     def show(
         self, fig: Figure, name: str, caption: str, alt: str, data: str, numbers: Mapping[str, Any]
@@ -111,7 +115,10 @@ class Study:
                 lines += [f"{curve},{x:.5g},{statistic},{value:.4g}" for x, value in rows]
         stem.with_suffix(".csv").write_text("\n".join(lines) + "\n")
         links = ", ".join(f"[{x.upper()}]({stem}.{x})" for x in ("pdf", "csv"))
-        say(f'![{caption} Data: {text(data)}. {links}.]({png}){{#{name} fig-alt="{alt}"}}')
+        links = f"[{links}.]{{.content-visible when-format='html'}}"
+        say(
+            f'![{caption} Data: {text(data)}. {links}]({png}){{#{name} fig-alt="{alt}" width=100%}}'
+        )
 
 
 def say(markdown: str) -> None:
@@ -121,27 +128,49 @@ def say(markdown: str) -> None:
     display(Markdown(markdown))
 
 
+def note(markdown: str) -> None:
+    say(f"::: {{.callout-note appearance='minimal'}}\n{markdown}\n:::")
+
+
 def text(words: object) -> str:
     """Words that Markdown, Quarto and HTML all leave as they are."""
     return re.sub(r"[^\w .,;()=/+-]|_", lambda match: f"&#{ord(match[0])};", str(words))
 
 
 def table(name: str, caption: str, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    lines = [header, [":--"] * len(header), *rows]
+    cells = [[str(x) for x in row] for row in rows]
+    # The rule's dashes set each column's share of the page.
+    widths = [
+        min(max(len(re.sub(r"[$^{}_\\]", "", x)) for x in column), 34)
+        for column in zip(*cells, strict=True)
+    ]
+    lines = [header, [":" + "-" * max(width + 2, 9) for width in widths], *cells]
     body = "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
     say(f"{body}\n\n: {caption} {{#tbl-{name}}}")
 
 
 def quoted(result: Result, name: str, digits: int = 1) -> str:
-    """A median and 68% interval, as mathematics."""
+    """A median and 68% interval, as mathematics; or the value at which it is fixed."""
+    if name in result.analysis.population.fixed:
+        return f"{result.analysis.population.fixed[name]:g} (fixed)"
     median, low, high = result.interval(name).values()
     return f"${median:.{digits}f}^{{+{high - median:.{digits}f}}}_{{-{median - low:.{digits}f}}}$"
 
 
+def sigma(result: Result, name: str = "H0") -> float:
+    """Half the 68% interval."""
+    _, low, high = result.interval(name).values()
+    return (high - low) / 2
+
+
+def shift(result: Result, base: Result, name: str = "H0") -> float:
+    """How far the median is from that of `base`, in its sigma."""
+    return (np.median(result[name]) - np.median(base[name])) / sigma(base, name)
+
+
 def precision(result: Result, name: str = "H0") -> float:
     """Half the 68% interval, over the median."""
-    median, low, high = result.interval(name).values()
-    return (high - low) / 2 / median
+    return sigma(result, name) / result.interval(name)["median"] if name in result.samples else 0
 
 
 def log_bayes(result: Result, base: Result, *, stable: bool = False) -> tuple[float, float]:
@@ -151,3 +180,21 @@ def log_bayes(result: Result, base: Result, *, stable: bool = False) -> tuple[fl
     value = sum(sign * (a[key] - b[key]) for key, sign in signs.items())
     errors = [sign * x[f"{key}_error"] for key, sign in signs.items() for x in (a, b)]
     return value, float(np.linalg.norm(errors)) * (result is not base)
+
+
+def evidence_note(result: Result, base: Result) -> str:
+    """The Bayes factor and best likelihood, for a corner of a panel."""
+    best = result.diagnostics["lnL_max"] - base.diagnostics["lnL_max"]
+    return f"ln B = {log_bayes(result, base, stable=True)[0]:.1f}\nbest ln L = {best:.1f}"
+
+
+def savage_dickey(result: Result, point: Mapping[str, float]) -> tuple[float, float]:
+    """ln of the posterior's density over a uniform prior's near a point, and its error."""
+    inside, share = np.ones(len(result["lnL"]), bool), 1.0
+    for name, value in point.items():
+        low, high = result.settings["priors"][name]
+        reach = min(0.6 * sigma(result, name), value - low, high - value)
+        inside &= np.abs(result[name] - value) < reach
+        share *= 2 * reach / (high - low)
+    found = inside.mean()
+    return np.log(found / share), np.sqrt((1 - found) / found / result.diagnostics["ess"])

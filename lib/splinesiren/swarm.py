@@ -30,7 +30,7 @@ class Effort:
     components: int
     training: int
     moves: int
-    shares: Sequence[float]  # of local, sparse, fresh and single moves
+    shares: Sequence[float]  # of local, sparse, fresh, single and hop moves
     enough: float = -1.0  # mean correlation with the starting positions
 
 
