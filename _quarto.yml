@@ -8,12 +8,22 @@ book:
   title: splinesiren
   subtitle: An independent companion to arXiv:2604.14290
   author: The splinesiren contributors
+  output-file: splinesiren
+  downloads: [pdf]
   chapters:
     - index.ipynb
+    - introduction.ipynb
     - method.ipynb
+    - splines.ipynb
     - astrophysics.ipynb
     - cosmology.ipynb
     - subpopulation.ipynb
+    - conclusions.ipynb
+    - part: Beyond the paper
+      chapters:
+        - calibration.ipynb
+        - features.ipynb
+        - drivers.ipynb
     - part: Manual
       chapters:
         - docs/chapters.md
@@ -21,13 +31,18 @@ book:
         - docs/data.md
         - docs/own-data.md
         - docs/own-model.md
+        - docs/simulating.md
         - docs/results.md
         - docs/sampler.md
         - docs/performance.md
         - docs/citing.md
+    - references.md
   appendices:
-    - splines.ipynb
+    - variants.ipynb
+    - checks.ipynb
     - numerics.ipynb
+
+bibliography: references.bib
 
 execute:
   enabled: false
@@ -40,3 +55,13 @@ format:
     number-depth: 1
     tbl-colwidths: false
     css: book.css
+  typst:
+    papersize: a4
+    echo: false
+    filters: [pdf.lua]
+    tbl-colwidths: false
+    include-before-body:
+      text: |
+        #show figure.where(kind: "quarto-float-tbl"): set block(breakable: true)
+        #show table: set text(size: 8pt, hyphenate: false)
+        #show table: set par(justify: false)

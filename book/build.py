@@ -6,6 +6,8 @@ import re
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import chdir
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -16,17 +18,22 @@ import yaml  # type: ignore[import-untyped]
 from traitlets.config import Config
 
 from links import broken_links
-from splinesiren.analysis import Analysis
+from splinesiren.analysis import TABLE, Analysis
 from splinesiren.cli import guarded, parse_value
 from splinesiren.errors import FitError, InputError, unknown
 from splinesiren.files import digest
-from splinesiren.store import fit_all, why_stale
-from splinesiren.study import MAIN, Study
+from splinesiren.store import converged_fits, why_stale
+from splinesiren.study import Study
 
 ROOT = Path(__file__).parents[1]
 CHAPTERS = {path.stem: path for path in sorted((ROOT / "chapters").glob("*.py"))}
 WHOLE_BOOK = ("events", "injections", "exclude", "priors", "seed")
-FITS = {name: [name] for name in MAIN} | {"index": list(MAIN), "numerics": list(MAIN)}
+GROUPS = list(TABLE["published"])
+FITS = {name: [name] for name in GROUPS} | dict.fromkeys(
+    ("index", "numerics", "conclusions"), GROUPS
+)
+FITS |= {"drivers": ["cosmology"], "features": ["astrophysics"]}
+PUBLISHED_ONLY = ("conclusions", "calibration", "features", "drivers", "variants", "checks")
 
 
 def accepted(chapter: str) -> list[str]:
@@ -46,8 +53,7 @@ def fit_or_stop(jobs: dict[Path, Analysis], seed: int) -> None:
     todo = {path: job for path, job in jobs.items() if why_stale(path, job)}
     names = ", ".join(job.name for job in todo.values())
     print(f"To fit: {names}; {minutes(todo)}." if todo else "Nothing to fit.", file=sys.stderr)
-    if failed := fit_all(todo, seed=seed):
-        raise FitError(f"not converged: {', '.join(map(str, failed))}")
+    converged_fits(todo, seed=seed)
 
 
 def refit(jobs: dict[Path, Analysis]) -> None:
@@ -59,13 +65,14 @@ def refit(jobs: dict[Path, Analysis]) -> None:
 
 
 def check_published(jobs: dict[Path, Analysis]) -> None:
-    stale = {path: why for path, job in jobs.items() if (why := why_stale(path, job))}
+    with ThreadPoolExecutor(2) as pool:
+        reasons = pool.map(why_stale, jobs, jobs.values())
+    stale = {path: why for path, why in zip(jobs, reasons, strict=True) if why}
     for path, why in stale.items():
         print(f"{jobs[path].name} is stale: {why}", file=sys.stderr)
     if stale:
-        names = " ".join(jobs[path].name for path in stale)
         cost = minutes({path: jobs[path] for path in stale})
-        raise FitError(f"to refit ({cost}): ./run splinesiren fit {names} --out data/results")
+        raise FitError(f"to refit ({cost}): ./run splinesiren fit all --out data/results")
     print("Nothing to fit: the published results are current.", file=sys.stderr)
 
 
@@ -80,39 +87,55 @@ def execute(chapter: str, stage: Path, values: dict[str, Any]) -> None:
     plain = stage / "notebooks" / f"{chapter}.ipynb"
     jupytext.write(notebook, plain)
     values = {key: value for key, value in values.items() if key in accepted(chapter)}
-    local = Config(KernelManager={"transport": "ipc"})  # opens no network port
-    done = papermill.execute_notebook(
-        plain,
-        None,
-        values,
-        cwd=stage,
-        progress_bar=False,
-        config=local,
-        extra_arguments=["--log-level=CRITICAL"],
-    )
+    local = Config(KernelManager={"transport": "ipc", "ip": f".{chapter}"})  # no network port
+    try:
+        done = papermill.execute_notebook(
+            plain,
+            None,
+            values,
+            progress_bar=False,
+            config=local,
+            extra_arguments=["--log-level=CRITICAL"],
+        )
+    except papermill.PapermillExecutionError as error:
+        where = f"chapter {chapter}, cell {error.exec_count}"
+        raise InputError(f"{where}: {error.ename}: {error.evalue}") from error
     # The chapter shows its parameters itself; papermill's cell would show local paths.
     done.cells = [x for x in done.cells if not any("parameters" in tag for tag in x.metadata.tags)]
     link = f'[Download this chapter\'s notebook](notebooks/{chapter}.ipynb){{download=""}}'
+    link = f"[{link}]{{.content-visible when-format='html'}}"
     done.cells.append(jupytext.reads(link, "md").cells[0])
     done.metadata.pop("papermill")
     jupytext.write(done, stage / f"{chapter}.ipynb")
 
 
-def render(stage: Path, chapters: list[str]) -> None:
+def listed(entries: list[Any], chapters: list[str]) -> list[Any]:
+    """A table of contents without the chapters that were not executed."""
+    parts = [
+        x | {"chapters": listed(x["chapters"], chapters)} if isinstance(x, dict) else x
+        for x in entries
+    ]
+    wanted = [f"{name}.ipynb" for name in ("index", *chapters)]
+    return [
+        x
+        for x in parts
+        if (x["chapters"] if isinstance(x, dict) else x in wanted or x.endswith(".md"))
+    ]
+
+
+def render(stage: Path, chapters: list[str], *, pdf: bool) -> None:
     config = yaml.safe_load((ROOT / "_quarto.yml").read_text())
-    if len(chapters) < len(CHAPTERS):
-        listed = [*config["book"]["chapters"], *config["book"].pop("appendices")]
-        config["book"]["chapters"] = [
-            x
-            for x in listed
-            if isinstance(x, dict) or x == "index.ipynb" or Path(x).stem in chapters
-        ]
-        if "index" not in chapters:
-            page = f"# A rerun\n\nOf [one chapter]({chapters[0]}.ipynb)."
-            jupytext.write(jupytext.reads(page, "md"), stage / "index.ipynb")
+    book = config["book"]
+    if not pdf:
+        del config["format"]["typst"], book["downloads"]
+        book["chapters"] = listed(book["chapters"] + book.pop("appendices"), chapters)
+    if "index" not in chapters:
+        page = f"# A rerun\n\nOf [one chapter]({chapters[0]}.ipynb)."
+        jupytext.write(jupytext.reads(page, "md"), stage / "index.ipynb")
     (stage / "_quarto.yml").write_text(yaml.safe_dump(config))
     shutil.copytree(ROOT / "docs", stage / "docs")
-    shutil.copy(ROOT / "book" / "book.css", stage)
+    for name in ("book.css", "references.bib", "references.md", "pdf.lua"):
+        shutil.copy(ROOT / "book" / name, stage)
     run = subprocess.run(["quarto", "render"], cwd=stage, capture_output=True, text=True)
     problems = re.findall(r"ERROR.*", run.stderr) or [run.stderr]
     if not run.returncode:
@@ -146,8 +169,13 @@ def parameters(args: argparse.Namespace) -> dict[str, Any]:
 def build(args: argparse.Namespace) -> None:
     if args.name and args.name not in CHAPTERS:
         raise unknown("chapter", args.name, CHAPTERS)
-    chapters, values = [args.name] if args.name else list(CHAPTERS), parameters(args)
+    values = parameters(args)
     publish = not args.name and not values
+    if args.fresh and not publish:
+        raise InputError("--fresh refits the published results, so it takes no other settings")
+    chapters = (
+        [args.name] if args.name else [x for x in CHAPTERS if publish or x not in PUBLISHED_ONLY]
+    )
     key = f"{args.name or 'report'}-{digest(values)[:8]}"
     values |= {"output": ".", "fits": str(ROOT / "results")}
     study = Study(**{x.name: values[x.name] for x in fields(Study) if x.name in values})
@@ -163,13 +191,9 @@ def build(args: argparse.Namespace) -> None:
     shutil.rmtree(stage, ignore_errors=True)
     for folder in ("notebooks", "figures"):
         (stage / folder).mkdir(parents=True)
-    for chapter in chapters:
-        try:
-            execute(chapter, stage, values)
-        except papermill.PapermillExecutionError as error:
-            where = f"chapter {chapter}, cell {error.exec_count}"
-            raise InputError(f"{where}: {error.ename}: {error.evalue}") from error
-    render(stage, chapters)
+    with chdir(stage), ThreadPoolExecutor(2) as pool:
+        list(pool.map(lambda chapter: execute(chapter, stage, values), chapters))
+    render(stage, chapters, pdf=publish)
     site = ROOT / "_site" if publish else ROOT / "results" / key
     replace_folder(stage / "_site", site)
     if publish:

@@ -17,8 +17,9 @@ fits = "results"
 import numpy as np
 
 from splinesiren import curves, plots
-from splinesiren.scorecard import PAPER, feature_share
-from splinesiren.study import Study, quoted, say, table, text
+from splinesiren.claims import feature_share, overlap, peak_masses
+from splinesiren.scorecard import PAPER
+from splinesiren.study import Study, log_bayes, quoted, say, table, text
 
 study = Study(
     events, injections, exclude, priors, seed, splines, spacing, degree, output=output, fits=fits
@@ -34,17 +35,26 @@ results = study.results("astrophysics")
 main = results[study.main("astrophysics")]
 data = main.provenance["data"]
 
-fig, axes = plots.figure(len(results), height=1 + 1.7 * len(results), sharex=True, squeeze=False)
+study.note_pending("astrophysics")
+names = [f"log-{n}" for n in (4, 6, 8, 10, 14, 20)]
+shown = {name: x for name, x in results.items() if name in names or x is main}
+fig, axes = plots.figure(len(shown), height=0.8 + 1.5 * len(shown), sharex=True, squeeze=False)
 numbers = {}
-for ax, result in zip(axes[:, 0], results.values(), strict=True):
+for ax, result in zip(axes[:, 0], shown.values(), strict=True):
     numbers[result.name] = plots.spectrum(ax, result)
+    if other := results.get({"log-6": "spl2g", "log-10": "4spl"}.get(result.name)):
+        label = f"{other.name} (our fit)"
+        numbers[other.name] = plots.spectrum(ax, other, plots.ORANGE, "--", label)
     plots.mass_axis(ax)
-    ax.legend()
+    ax.legend(loc="upper right")
     ax.label_outer()
+for doubling in 2 ** np.arange(4):
+    ax.axvspan(8.5 * doubling, 11 * doubling, color="0.9", lw=0, zorder=0)
 study.show(
     fig,
     "fig-1",
-    "The primary-mass spectrum at fixed cosmology: median, 68% and 90% intervals.",
+    "The primary-mass spectrum at fixed cosmology: median, 68% and 90% intervals. Dashed lines "
+    "bound the 68% of a parametric model. Each grey strip is at twice the masses of the last.",
     "Probability density against primary mass on logarithmic axes, one panel a model.",
     data,
     numbers,
@@ -57,21 +67,49 @@ study.show(
 # band such as those of @fig-1 does not show whether single spectra have them, so we count the
 # posterior samples in which $p(m_1)$ turns over inside a window around each. That is a strict
 # test: a shoulder on a falling spectrum does not pass it. It also holds only within this model,
-# whose prior favours rough spectra.
+# whose prior favours rough spectra. With few splines there is one broad bump, whose top may fall in
+# either of the two middle windows.
 
 # %%
 table(
     "features",
     f"The share of posterior samples with each feature. Data: {text(data)}.",
-    ["feature", *results],
+    ["feature", *shown],
     [
         [
             f"{kind}, {low} to {high} $M_\\odot$",
-            *(f"{feature_share(result, kind, low, high):.0%}" for result in results.values()),
+            *(f"{feature_share(result, kind, low, high):.0%}" for result in shown.values()),
         ]
         for kind, low, high in PAPER["features"]
     ],
 )
+
+# %% [markdown]
+# ## A ladder of mergers?
+#
+# Two equal black holes merge into one of nearly twice their mass. If remnants merge again, each
+# peak should have an echo at about double its mass. The paper sees such a ladder in its 20-spline
+# fit, and takes the evidence for logarithmic knots over uniform ones as support.
+
+# %%
+finest = max(shown.values(), key=lambda x: x.settings["splines"])
+peaks = peak_masses(finest)
+say(f"""In `{finest.name}`, the finest fit here, the samples that have these peaks put them at
+{", ".join(f"{x:.0f}" for x in peaks)} $M_\\odot$. The ratios of neighbours are
+{", ".join(f"{x:.1f}" for x in peaks[1:] / peaks[:-1])}. The windows were drawn around the paper's
+peaks, and logarithmic knots themselves space features evenly in $\\ln m$, so this is weak
+evidence of a ladder.""")
+for n in range(6, 13, 2):
+    if {f"log-{n}", f"uniform-{n}"} <= set(results):
+        value, error = log_bayes(results[f"log-{n}"], results[f"uniform-{n}"], stable=True)
+        say(f"At {n} splines, log over uniform knots has $\\ln B = {value:.1f} \\pm {error:.1f}$.")
+for other in (results[name] for name in ("spl2g", "4spl") if name in results):
+    value, error = log_bayes(other, main)
+    say(f"""The 68% band of `{other.name}` overlaps that of `{main.name}` on
+{overlap(other, main, 8, 80):.0%} of the range from 8 to 80 $M_\\odot$. Under the full prior its
+evidence is {"higher" if value > 0 else "lower"} by $\\ln B = {abs(value):.1f} \\pm {error:.1f}$,
+and within the stable part of each prior the difference is
+{log_bayes(other, main, stable=True)[0]:+.1f}.""")
 
 # %% [markdown]
 # ## The merger rate

@@ -17,7 +17,18 @@ fits = "results"
 import numpy as np
 
 from splinesiren import plots
-from splinesiren.study import Study, log_bayes, precision, quoted, say, table, text
+from splinesiren.scorecard import PAPER
+from splinesiren.study import (
+    Study,
+    evidence_note,
+    log_bayes,
+    precision,
+    quoted,
+    say,
+    sigma,
+    table,
+    text,
+)
 
 study = Study(
     events, injections, exclude, priors, seed, splines, spacing, degree, output=output, fits=fits
@@ -42,38 +53,36 @@ say(
     + ". @fig-2 has the spectra beside the Hubble constants."
 )
 
-sizes = sorted({result.settings["splines"] for result in results.values()})
-fig, axes = plots.figure(len(sizes), 2, 1 + 1.7 * len(sizes), width_ratios=[2, 1], squeeze=False)
-numbers = {}
-for result in results.values():
-    left, right = axes[sizes.index(result.settings["splines"])]
-    log = result.settings["spacing"] == "log"
-    colour, style = (plots.BLUE, "-") if log else (plots.ORANGE, "--")
-    numbers[result.name] = plots.spectrum(left, result, colour)
-    numbers[f"{result.name} H0"] = plots.marginal(right, result, "H0", colour, style)
-    plots.mass_axis(left)
-    left.legend()
+study.note_pending("cosmology")
+
+base = results.pop("log-10", main)
+splines_only = [
+    x for x in results.values() if x.name.endswith("-cosmo") and x.analysis.mass == "spline"
+]
+shown = [x for x in splines_only if x.settings["splines"] <= 14 or x is main]
+fig, numbers = plots.spacings(shown, {x.name: evidence_note(x, base) for x in shown})
 study.show(
     fig,
     "fig-2",
-    "The spectrum with a free cosmology (median, 68% and 90%), and the posterior of $H_0$. "
-    "Logarithmic knots are blue and solid, uniform ones orange and dashed.",
-    "Mass spectra on the left and Hubble-constant posteriors on the right.",
+    "The spectrum with a free cosmology (median, 68% and 90%) on uniform knots (orange, dashed) "
+    "and logarithmic ones (blue, solid), and the posteriors of $H_0$, with a dotted line at 70. "
+    f"Bayes factors (stable prior) and best likelihoods are relative to `{base.name}`.",
+    "Mass spectra in two columns and Hubble-constant posteriors in a third, a row a spline count.",
     data,
     numbers,
 )
 table(
     "hubble",
-    f"Medians and 68% intervals, and evidence relative to `{main.name}` under the full prior. "
-    f"Data: {text(data)}.",
-    ["analysis", "$H_0$", "precision", "$\\gamma$", "$\\ln B$"],
+    f"Medians and 68% intervals. The parametric models are our own fits. Data: {text(data)}.",
+    ["analysis", "$H_0$", "precision", "$\\Omega_{m,0}$", "$\\gamma$", "above 150"],
     [
         (
             name,
             quoted(x, "H0"),
             f"{precision(x):.0%}",
+            quoted(x, "Om0", 2),
             quoted(x, "gamma", 2),
-            "{:.1f} ± {:.1f}".format(*log_bayes(x, main)),
+            f"{np.mean(x['H0'] > 150):.1%}" if "H0" in free else "",
         )
         for name, x in results.items()
     ],
@@ -87,15 +96,53 @@ table(
 # finds only one reports that alignment's $H_0$ as the model's.
 
 # %%
+fig = plots.blank(6)
+names = [x for x in ("H0", "Om0", "mmin", "mmax", "gamma") if x in main.samples]
+numbers = plots.corner_axes(fig, {plots.BLUE: main}, names)
 study.show(
-    plots.corner_plot({plots.BLUE: main}, [*free, "mmin", "mmax", "gamma"]),
+    fig,
     "fig-modes",
     f"The 68% and 90% regions of `{main.name}`.",
     "Corner plot of the cosmology, the spline's end points and the rate index.",
     data,
-    {},
+    numbers,
 )
-lighter = main["mmin"] < np.quantile(main["mmin"], 0.1)
-say(f"""In @fig-modes, the tenth of the samples with the lowest $m_\\mathrm{{min}}$ have a
-median $H_0$ of {np.median(main["H0"][lighter]):.0f}, and the rest have
-{np.median(main["H0"][~lighter]):.0f}.""")
+if {"H0", "mmin"} <= set(names):
+    lighter = main["mmin"] < np.quantile(main["mmin"], 0.1)
+    low, rest = (np.quantile(main["H0"][x], [0.5, 0.16, 0.84]) for x in (lighter, ~lighter))
+    say(f"""In @fig-modes, the tenth of the samples with the lowest $m_\\mathrm{{min}}$ have a
+median $H_0$ of {low[0]:.0f} (68% from {low[1]:.0f} to {low[2]:.0f}), and the rest have
+{rest[0]:.0f} ({rest[1]:.0f} to {rest[2]:.0f}).""")
+
+# %%
+if study.is_published("cosmology"):
+    best = {name: x[1] for name, x in PAPER["table"].items()}
+    deficits = [best[f"log-{n}"] - best[f"log-{n}-cosmo"] for n in (18, 20)]
+    ratios = [
+        f"{2 * sigma(results[name]) / (plus + minus):.2f} for `{name}`"
+        for _, name, parameter, _, plus, minus in PAPER["intervals"]
+        if parameter == "H0" and name in results
+    ]
+    say(f"""## Are our intervals wider than the paper's?
+
+The ratio of our 68% width to theirs is {", ".join(ratios)}. Sampling alone can change such a
+ratio: the modes with the lowest $m_\\mathrm{{min}}$, which a chain started from a smooth spectrum
+finds first, give {(low[2] - low[1]) / 2 / sigma(main):.1f} times the width of the whole
+posterior. We cannot say whether what is left comes from our data or our priors.
+
+## Is there a mode near 180?
+
+The paper finds $H_0 \\approx 180$ with 18 and 20 splines. Its own Table 1 casts doubt on those two
+runs. A free cosmology includes the fixed one, so its best likelihood cannot be lower, yet theirs is
+lower by {deficits[0]:.0f} and {deficits[1]:.0f}.
+That is what a sampler that missed the main mode would leave. The last column of @tbl-hubble has
+the weight above 150 in each of our fits.""")
+    for n in (18, 20):
+        whole, high = (results.get(f"log-{n}-cosmo{end}") for end in ("", "-high"))
+        if whole and high:
+            widths = [np.ptp(x.settings["priors"]["H0"]) for x in (high, whole)]
+            value, error = log_bayes(high, whole)
+            say(f"""With {n} splines, a fit confined there gives that region a weight whose
+logarithm is ${value + np.log(widths[0] / widths[1]):.1f} \\pm {error:.1f}$.""")
+        else:
+            say(f"With {n} splines we have no converged fit, so we cannot give the mode's weight.")

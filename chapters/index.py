@@ -12,10 +12,12 @@ fits = "results"
 
 # %%
 import csv
+from collections import Counter
 from pathlib import Path
 
 from splinesiren import plots
-from splinesiren.scorecard import RULES, Row, scorecard
+from splinesiren.answers import Answer, answers
+from splinesiren.scorecard import NO_FIT, RULES, Row, scorecard
 from splinesiren.study import Study, quoted, say, table, text
 
 study = Study(events, injections, exclude, priors, seed, output=output, fits=fits)
@@ -43,10 +45,12 @@ say(f"""From {len(full.events)} mergers we measure $H_0 =$ {quoted(full, "H0")} 
 
 fig, ax = plots.figure(height=3.2)
 numbers = {}
-free = [result for result in results.values() if "H0" in result.samples]
-shown = [x for x in free if x in (full, low) or x.name in ("log-14-cosmo", "uniform-10-cosmo")]
-for result, colour, style in zip(shown, plots.COLOURS, ("-", "--", "-.", ":"), strict=False):
-    numbers[result.name] = plots.marginal(ax, result, "H0", colour, style)
+names = "log-14-cosmo", "4spl-cosmo", "mltp-cosmo"
+shown = [full, low, *(results[name] for name in names if name in results)]
+for result, colour, style in zip(shown, plots.COLOURS, plots.STYLES, strict=False):
+    label = result.name if result.analysis.mass == "spline" else f"{result.name} (our fit)"
+    if "H0" in result.samples:
+        numbers[result.name] = plots.marginal(ax, result, "H0", colour, style, label)
 for label, value, error, shade in (("Planck", 67.4, 0.5, "0.2"), ("SH0ES", 73.04, 1.04, "0.7")):
     ax.axvspan(value - error, value + error, color=shade, lw=0, zorder=0, label=label)
 ax.legend()
@@ -54,20 +58,48 @@ study.show(
     fig,
     "fig-4",
     "The Hubble constant from each model. The bands are the published 68% intervals of "
-    "[Planck](https://arxiv.org/abs/1807.06209) and [SH0ES](https://arxiv.org/abs/2112.04510).",
+    "@planck and SH0ES [@shoes].",
     "Posterior densities of the Hubble constant, with narrow bands for Planck and SH0ES.",
     data,
     numbers,
 )
+
+
+# %%
+def write(name, header, rows):
+    with (Path(output) / "figures" / name).open("w", newline="") as file:
+        csv.writer(file, lineterminator="\n").writerows([header, *rows])
+    return (
+        f"[Download it as [CSV]({output}/figures/{name}).]{{.content-visible when-format='html'}}"
+    )
+
+
+if study.is_published("cosmology"):
+    rows = [
+        (question, f"{value:.3g}", "" if error is None else f"{error:.2g}", catalogs)
+        for question, value, error, catalogs in answers(results)
+    ]
+    say(f"""## Beyond the paper
+
+The book's second part is our own. It asks whether the method is [calibrated](calibration.ipynb),
+whether the spectrum's [features are real](features.ipynb), and [what drives](drivers.ipynb) $H_0$.
+@tbl-beyond has the answers. {write("beyond.csv", Answer._fields, rows)}""")
+    caption = f"$H_0$ is in km/s/Mpc. Data: {text(data)}, and simulated catalogs."
+    table("beyond", caption, Answer._fields, [[text(x) for x in row] for row in rows])
 
 # %% [markdown]
 # ## Scorecard
 
 # %%
 rows = scorecard(results)
-with (Path(output) / "figures" / "scorecard.csv").open("w", newline="") as file:
-    csv.writer(file, lineterminator="\n").writerows([Row._fields, *rows])
-say(f"""The table has the paper's claims about the {len(results)} analyses that this edition holds.
-The paper has others, on which we give no verdict. {RULES}
-Download it as [CSV]({output}/figures/scorecard.csv).""")
-table("scorecard", f"The paper's claims and our results. Data: {text(data)}.", Row._fields, rows)
+tested = [row for row in rows if row.ours != NO_FIT]
+counts = Counter(row.verdict for row in tested)
+say(f"""We found {len(rows)} numbers and claims in the paper. Of these, {len(rows) - len(tested)}
+concern analyses of which this edition has no converged fit, most of them with many splines; they
+are in the CSV file only. Among the rest the verdicts are
+{", ".join(f"*{verdict}* {count}" for verdict, count in counts.most_common())}.
+{write("scorecard.csv", Row._fields, rows)}
+
+{RULES}""")
+cells = [[*map(text, row[:-1]), f"**{row.verdict}**"] for row in tested]
+table("scorecard", f"The paper's claims and our results. Data: {text(data)}.", Row._fields, cells)

@@ -16,6 +16,7 @@ import re
 import numpy as np
 
 from splinesiren import plots
+from splinesiren.analysis import TABLE
 from splinesiren.cosmology import PLANCK
 from splinesiren.sources import load_catalog
 from splinesiren.study import Study, say, table, text
@@ -30,7 +31,8 @@ study.describe()
 # the two heaviest and one of very unequal masses. Each event is a cloud of posterior samples in
 # detector-frame primary mass $M_1 = m_1 (1+z)$, mass ratio $q$ and luminosity distance $d_L$.
 # Simulated signals that the searches found, the *injections*, say which binaries could have been
-# seen. Spins are ignored.
+# seen. Spins are ignored. In the embedded catalog the injections are drawn from a fit to the
+# detectors' sensitivity [@sensitivity].
 
 # %%
 analysis = study.analysis(study.main("cosmology"))
@@ -61,8 +63,8 @@ study.show(
 # ## The population
 #
 # Mergers occur at a rate $R_0\, p(m_1)\, p(q)\, \psi(z)$ per comoving volume and source-frame
-# time. The mass spectrum $p(m_1)$ is a spline (see the appendix) and $p(q)$ is a normal
-# distribution cut to $[0, 1]$. The rate has the form of Madau and Dickinson,
+# time. The mass spectrum $p(m_1)$ is a spline (see the next chapter) and $p(q)$ is a normal
+# distribution cut to $[0, 1]$. The rate has the form of @madau,
 #
 # $$\psi(z) \propto \frac{(1+z)^\gamma}{1 + \left[(1+z)/(1+z_p)\right]^{\gamma+\kappa}},$$
 #
@@ -75,34 +77,43 @@ study.show(
 # $$w = \frac{p(m_1)\, p(q)\, \psi(z)}{(1+z)^2\, \pi} \frac{dV_c/dz}{d d_L/dz}.$$ {#eq-weight}
 #
 # The cosmology enters @eq-weight by turning $d_L$ into $z$, and so $M_1$ into $m_1$. With $R_0$
-# integrated out, $N$ events give
+# integrated out, $N$ events give [@selection]
 #
 # $$\ln L = \sum_i \ln \langle w \rangle_i - N \ln \frac{\sum_j w_j}{N_\mathrm{drawn}},$$
 #
 # where $\langle w \rangle_i$ is the mean over event $i$'s samples and $j$ runs over the found
 # injections. These are Monte Carlo sums, and a sharp enough spectrum rests them on a handful of
 # samples. As in the paper, the likelihood is set to zero unless every event has 10 effective
-# samples and the injections have $4N$. For the low-mass events the variance of $\ln L$ must be
-# under 1 instead. The last appendix shows how much these cuts matter.
+# samples and the injections have $4N$ [@farr]. For the low-mass events the variance of $\ln L$ must
+# be under 1 instead [@variance]. The last appendix shows how much these cuts matter.
 #
 # ## The priors
 #
 # The paper states the range of the spline's coefficients. **The other ranges are our choice.**
 
 # %%
-columns = {}
+ranges = {}
 for each in study.needs("cosmology", "astrophysics", "subpopulation").values():
-    ranges = {}
+    model = each.mass
+    model = f"low-mass {model}" if each.subset == "low-mass" else model
     for name, prior in each.settings()["priors"].items():
         shared = re.fullmatch(r"c\d+", name) and name not in each.priors
-        ranges["each c" if shared else name] = text(prior)
-    if ranges not in columns.values():
-        columns[each.name] = ranges
-names = dict.fromkeys(name for ranges in columns.values() for name in ranges)
+        if each.name not in TABLE["variants"]:
+            ranges.setdefault(("each c" if shared else name, text(prior)), {})[model] = None
+everywhere = {model for models in ranges.values() for model in models}
 table(
     "priors",
-    "Every prior. A pair of bounds is uniform, and a single number is fixed. Analyses that differ "
-    "only in their knots have the same priors.",
-    ["parameter", *columns],
-    [[text(name), *(ranges.get(name, "") for ranges in columns.values())] for name in names],
+    "The priors. A pair of bounds is uniform, and a single number is the value when fixed.",
+    ["parameter", "prior", "models"],
+    [
+        (text(name), prior, "all" if set(models) == everywhere else text(", ".join(models)))
+        for (name, prior), models in sorted(ranges.items())
+    ],
 )
+
+# %% [markdown]
+# ## The sampler
+#
+# The paper uses nested sampling with nessai [@williams], which we keep as a cross-check. Our
+# default is [sequential Monte Carlo](docs/sampler.md). It explores with a cheap stand-in for the
+# likelihood, and corrects the result with the exact one.

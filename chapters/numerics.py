@@ -1,5 +1,5 @@
 # %% [markdown]
-# # Evidence, convergence and provenance
+# # Stability, convergence and provenance
 
 # %% tags=["parameters"]
 events = "embedded"
@@ -11,59 +11,53 @@ output = "results"
 fits = "results"
 
 # %%
-from splinesiren.scorecard import PAPER
-from splinesiren.study import Study, log_bayes, table, text
+from splinesiren.study import Study, log_bayes, quoted, say, shift, table, text
 
 study = Study(events, injections, exclude, priors, seed, output=output, fits=fits)
 study.describe()
 
 # %% [markdown]
-# ## Two conventions for the evidence
+# ## The cuts and the priors
 #
-# The stability cuts remove most of the prior. Call the share that survives $f$. The evidence under
-# the *full* prior counts the rest as having zero likelihood. The evidence under the *stable* prior
-# renormalises to what survives, and is higher by $-\ln f$. A nested sampler that redraws rejected
-# points without counting them reports the second, so the paper's Table 1 is probably close to it.
-# Neither is the evidence of the model without cuts, since $f$ depends on how many samples and
-# injections there are.
+# The stability cuts keep the likelihood where its Monte Carlo sums can be trusted. They also act as
+# a prior against sharp spectra, and the rule for the whole catalog does not limit the variance of
+# $\ln L$. @tbl-convergence gives that variance for each fit, and how much of its posterior presses
+# against a cut. The spline's coefficients are free to rise and fall together, so some of them
+# reach the edges of their prior whatever its range.
 
 # %%
 results = study.results()
-base = results[study.main("astrophysics")]
-data = f"Data: {text(base.provenance['data'])}."
-rows = []
-for name, x in results.items():
-    if x.events == base.events:
-        d, theirs = x.diagnostics, PAPER["table"].get(name, ["", ""])
-        rows.append(
-            [
-                name,
-                f"{d['ln_stable_fraction']:.1f} ± {d['ln_stable_fraction_error']:.1f}",
-                *("{:.1f} ± {:.1f}".format(*log_bayes(x, base, stable=s)) for s in (False, True)),
-                theirs[0],
-                f"{d['lnL_max'] - base.diagnostics['lnL_max']:.1f}",
-                theirs[1],
-            ]
-        )
-header = [
-    "analysis",
-    "$\\ln f$",
-    "$\\ln B$, full",
-    "$\\ln B$, stable",
-    "paper",
-    "best $\\ln L$",
-    "paper",
+main = results[study.main("cosmology")]
+data = f"Data: {text(main.provenance['data'])}, or simulated for `sim-`."
+cases = {
+    "log-10-cosmo-halved": "half the particles",
+    "log-10-cosmo-narrow": "coefficients from -35 to 75",
+    "cubic-log-10-cosmo": "cubic pieces",
+    "log-10-cosmo-ln-pieces": "pieces in $\\ln m$",
+}
+rows = [
+    (
+        words,
+        quoted(x, "H0"),
+        f"{shift(x, main):+.2f}",
+        "{:.1f} ± {:.1f}".format(*log_bayes(x, main)),
+    )
+    for name, words in cases.items()
+    if (x := results.get(name))
 ]
-caption = f"Bayes factors and best sampled likelihoods, relative to `{base.name}`. {data}"
-table("evidence", caption, header, rows)
+if rows:
+    study.note_pending("numerics")
+    caption = f"Changes to `{main.name}`, which gives $H_0 =$ {quoted(main, 'H0')}. {data}"
+    table("robust", caption, ["change", "$H_0$", "shift in σ", "$\\ln B$, full"], rows)
 
 # %% [markdown]
 # ## Convergence
 #
 # Every fit is two runs from different random numbers. The *gap* is the largest difference between
 # their cumulative distributions in any parameter. If it is too large the runs exchange proposals
-# and go on, after which they are no longer independent. The effective sample size allows for
-# duplicates, correlation and the gap. The [sampler's page](docs/sampler.md) has the details.
+# and go on, after which they are no longer independent. The effective sample size (ESS) allows for
+# duplicates, correlation and the gap. The book asks for 400, and for 1000 in its three main fits.
+# The [sampler's page](docs/sampler.md) has the details.
 
 # %%
 rows = []
@@ -76,12 +70,12 @@ for name, x in results.items():
             f"{d['ess']:.0f}",
             f"{d['run_gap']:.2f}",
             d["exchanges"],
-            ", ".join(f"{value:.2f}" for value in d["lnZ_runs"]),
+            f"{d['lnZ']:.1f} ± {d['lnZ_error']:.2f}",
             f"{d['lnL_variance']:.2f}",
-            f"{d['near_cut'][cut]:.0%} ({cut.replace('_', ' ')})" if cut else "none",
+            f"{d['near_cut'][cut]:.0%} ({cut.split('_')[1]})" if cut else "none",
         ]
     )
-header = ["analysis", "effective samples", "gap", "exchanges", "$\\ln Z$ of each run"]
+header = ["analysis", "ESS", "gap", "exchanges", "$\\ln Z$"]
 header += ["variance of $\\ln L$", "near a cut"]
 table(
     "convergence", f"Convergence, and the Monte Carlo noise of the likelihood. {data}", header, rows
@@ -97,6 +91,10 @@ for name, x in results.items():
     versions = ", ".join(f"{package} {version}" for package, version in p["versions"].items())
     setups[f"{p['device']} with {versions}"] = None
     calls = [f"{p['calls'].get(kind, 0):,}" for kind in ("exact", "merged")]
-    rows.append([name, p["seed"], p["data_digest"][:8], *calls, f"{p['seconds']:.0f}"])
-header = ["analysis", "seed", "data digest", "exact calls", "merged calls", "seconds"]
+    cost = f"{p['seconds']:.0f}", p.get("cores", "")
+    rows.append([name, p["seed"], p["data_digest"][:8], *calls, *cost])
+header = ["analysis", "seed", "data digest", "exact calls", "merged calls", "seconds", "cores"]
+say(f"""The {len(rows)} fits took
+{sum(x.provenance["seconds"] for x in results.values()) / 3600:.1f} hours in all. The times are as
+recorded, often beside other work, and are not benchmarks.""")
 table("provenance", f"The cost of each fit, on {text('; '.join(setups))}. {data}", header, rows)

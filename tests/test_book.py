@@ -1,14 +1,16 @@
 import subprocess
 import sys
 
+import numpy as np
 import pytest
+from scipy import stats
 
 import build
 from conftest import ROOT
 from links import broken_links
 from splinesiren.result import load_result
 from splinesiren.scorecard import scorecard
-from splinesiren.study import Study, text
+from splinesiren.study import Study, savage_dickey, text
 
 
 @pytest.fixture
@@ -31,7 +33,8 @@ def test_the_report_renders(run, tmp_path):
     median = load_result(ROOT / "data/results/log-10-cosmo.h5").interval("H0")["median"]
     page = (tmp_path / "_site/index.html").read_text()
     assert f"{median:.1f}" in page and str(tmp_path) not in page
-    for name in ("scorecard.csv", "fig-4.pdf", "fig-a1.png"):
+    assert (tmp_path / "_site/splinesiren.pdf").stat().st_size > 500_000
+    for name in ("scorecard.csv", "fig-4.pdf", "fig-a6.png", "beyond.csv"):
         assert (tmp_path / "figures" / name).stat().st_size > 500
 
 
@@ -98,4 +101,18 @@ def test_verdicts_follow_the_samples():
     )
     for median, width, verdict in (64, 32, "agrees"), (80, 32, "differs"), (64, 50, "differs"):
         result.samples["H0"] = median + width * standard
-        assert scorecard({"log-10-cosmo": result})[0].verdict == verdict
+        rows = {row.claim: row for row in scorecard({"log-10-cosmo": result})}
+        assert rows["H0 in log-10-cosmo"].verdict == verdict
+    assert rows["H0 in log-14-cosmo"][3:] == ("no converged fit", "unresolved")
+
+
+def test_fresh_is_not_ignored_in_a_rerun(run):
+    code, _, err = run("report", "--fresh", "-p", "seed", 1)
+    assert code == 1 and "takes no other settings" in err
+
+
+def test_the_savage_dickey_ratio_of_a_normal_posterior():
+    result = load_result(ROOT / "data/results/log-10-cosmo.h5")
+    result.samples["H0"] = np.random.default_rng(0).normal(80, 15, len(result["H0"]))
+    value, error = savage_dickey(result, {"H0": 67.7})
+    assert value == pytest.approx(stats.norm.logpdf(67.7, 80, 15) + np.log(190), abs=3 * error)

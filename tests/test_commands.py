@@ -13,7 +13,7 @@ import pytest
 
 from conftest import ROOT
 from splinesiren import fitting
-from splinesiren.analysis import load_analysis, published
+from splinesiren.analysis import as_published, load_analysis, published
 from splinesiren.catalog import write_injections
 from splinesiren.cli import main
 from splinesiren.errors import InputError
@@ -62,6 +62,8 @@ def test_an_analysis_file(tmp_path):
         (["log-10-cosmos"], "did you mean 'log-10-cosmo'"),
         (["log-10", "--set", "spilnes=4"], "did you mean 'splines'"),
         (["log-10", "--set", "H0=[90, 20]"], "H0 has reversed"),
+        (["log-4", "--set", "runs=O5"], "unknown run 'O5'"),
+        (["log-4", "--events", "simulated:gaps", "--injections", "embedded"], "'simulated:gap'"),
         (["log-1000"], "splines must be"),
         (["log-10", "--events", "embedded"], "together"),
         (["log-10", "--events", "nowhere", "--injections", "embedded"], "nowhere: no such"),
@@ -148,6 +150,8 @@ def test_staleness(fitted, small, tmp_path):
     result = load_result(fitted)
     analysis = result.analysis
     assert why_stale(fitted, analysis) is None
+    assert why_stale(fitted, analysis.updated({"ess": 10, "particles": 100})) is None
+    assert "fewer" in why_stale(fitted, analysis.updated({"ess": 5000}))
     assert "settings" in why_stale(fitted, analysis.updated({"mu": [5, 14]}))
     write_injections(small.injections._replace(total_generated=1e9), tmp_path / "other.h5")
     other = analysis.updated({"events": analysis.events, "injections": tmp_path / "other.h5"})
@@ -158,7 +162,7 @@ def test_staleness(fitted, small, tmp_path):
 
 @pytest.mark.parametrize("name", published())
 def test_published_results_are_current(name):
-    assert why_stale(STORED / f"{name}.h5", load_analysis(name)) is None
+    assert why_stale(STORED / f"{name}.h5", as_published(name)) is None
 
 
 @pytest.mark.parametrize("name", ["log-10-cosmo", "low-uniform-4-cosmo"])

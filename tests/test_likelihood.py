@@ -9,7 +9,7 @@ from conftest import ROOT, SHARED, needs_shared
 from splinesiren.analysis import load_analysis
 from splinesiren.catalog import Samples
 from splinesiren.likelihood import Likelihood
-from splinesiren.merging import merge
+from splinesiren.merging import merge, merge_blurred
 from splinesiren.result import load_result
 from splinesiren.sources import load_catalog
 from test_models import MASSES, points
@@ -63,9 +63,9 @@ def test_the_posterior_at_full_size_matches_the_reference(name):
         p = analysis.population.fixed | dict(zip(result.samples, values, strict=True))
         assert found == pytest.approx(reference.likelihood(catalog, p, analysis)[0], abs=0.005)
 
-    merged = merge(exact, table[::50], 32, 0.03)
-    gap = merged(table[5::10]).lnL - result["lnL"][5::10]
-    assert np.quantile(np.abs(gap - np.median(gap)), 0.8) < 1
+    for stand_in in (merge, merge_blurred):
+        gap = stand_in(exact, table[::50], 32, 0.03)(table[5::10]).lnL - result["lnL"][5::10]
+        assert np.quantile(np.abs(gap - np.median(gap)), 0.8) < 1
 
 
 def test_a_steep_turnover_is_evaluated_sample_by_sample(small):

@@ -4,11 +4,13 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
+from splinesiren.analysis import load_analysis
 from splinesiren.diagnostics import agreement
 from splinesiren.errors import FitError
 from splinesiren.evidence import bridge, effective_size
 from splinesiren.fitting import run_smc
 from splinesiren.likelihood import Evaluation
+from splinesiren.moves import hop
 from splinesiren.population import Model, Population
 from splinesiren.priors import Uniform
 from splinesiren.smc import Problem, Run
@@ -141,3 +143,16 @@ def test_the_bridge_error_is_the_scatter():
 def test_duplicates_do_not_count_as_samples():
     x, family = np.random.default_rng(0).normal(size=(500, 2)), np.tile(np.arange(500), 4)
     assert effective_size(x[family], np.zeros(2000), family) == pytest.approx(500)
+
+
+def test_hops_leave_the_prior_unchanged():
+    space = Space(load_analysis("log-8").population)
+    rng = np.random.default_rng(0)
+    u = start = space.draw(rng, 4000)
+    for _ in range(30):
+        new, jacobian = hop(space, u, rng)
+        gain = space.log_prior(new) - space.log_prior(u) + jacobian
+        u = np.where((np.log(rng.random(len(u))) < gain)[:, None], new, u)
+    assert np.mean(u[:, 0] != start[:, 0]) > 0.5
+    for column in space.shares(u).T:
+        assert stats.kstest(column, "uniform").pvalue > 0.001

@@ -64,6 +64,8 @@ def features() -> Iterator[Answer]:
     scan = [(m, 1.45 * m, sign) for m in masses[masses < masses[-1] / 1.45] for sign in (1, -1)]
     anywhere = np.min([as_strong(*window) for window in (*scan, *PLACES.values())], axis=0)
     yield _share("chance of as unusual a feature anywhere from 12 to 80 Msun", anywhere[1:] <= real)
+    counts = as_strong(50, 58, 1)  # clear of the end of the mocks' spectra
+    yield _share("chance of as strong a bump at 50 to 58 Msun (post hoc)", counts[1:] <= counts[0])
 
 
 def scores() -> dict[str, np.ndarray]:

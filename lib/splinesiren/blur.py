@@ -12,11 +12,12 @@ import numpy as np
 from jax import Array
 from jax.lax import optimization_barrier as apart
 
-from .numerics import constant, least
+from .numerics import constant, least, legendre
 from .population import Model, Params
 
 KERNEL = 0.7  # the Gaussian's width, in steps of the table
-FINE = 6  # values of the model to one of the table
+FINE = 4  # the finer grids that feed the table and read it
+NODES = 800  # at which the model is evaluated
 DEPTH = 40  # below its peak by more than this in the log, a density is level
 
 type LogMass = Callable[[Array], Array]
@@ -37,15 +38,30 @@ class Blur:
 
     def table(self, p: Params) -> tuple[Array, Array]:
         """The blurred density at the nodes, and ln of the factor by which it is scaled down."""
+        assert self.model.edges
+        # Gauss-Legendre nodes crowd towards the model's edges, where a spike can be very thin.
+        edges = jnp.log(jnp.sort(jnp.asarray(self.model.edges(p), float)))
+        places, weights = legendre(NODES // (len(edges) - 1))
+        widths = jnp.diff(edges)[:, None]
+        x = jnp.float32(edges[:-1, None] + widths * places).ravel()
+        m1, weights = jnp.exp(x), jnp.float32(widths * weights).ravel()
+        log_p = apart(self.model.log_density(m1, jnp.zeros_like(m1), constant(dict(p), m1)))
+        top = log_p.max()
+        mass = jnp.exp(jnp.maximum(log_p - top, -DEPTH)) * m1 * weights
+
         fine = self.nodes(FINE)
-        offset = self.nodes()[:, None] - fine
-        kernel = np.exp(-0.5 * (offset / (KERNEL * self.step)) ** 2)
-        kernel = np.where(kernel > 1e-5, kernel / kernel.sum(0) / FINE * np.exp(-offset), 0)
-        m1 = jnp.asarray(np.exp(fine), "f4")
-        log_p = self.model.log_density(m1, jnp.zeros_like(m1), constant(dict(p), m1))
-        top = jnp.maximum(log_p.max(), -1e30)
-        sharp = jnp.exp(jnp.maximum(log_p - top, -DEPTH))
-        return jnp.asarray(kernel, "f4") @ sharp, top
+        place = jnp.clip((x - fine[0].item()) * (FINE / self.step), 0, len(fine) - 1.01)
+        node, part = apart((place.astype("i4"), place - jnp.floor(place)))
+        pairs = (
+            jnp.zeros((len(fine), 2), "f4")
+            .at[node]
+            .add(jnp.stack([mass - mass * part, mass * part], 1))
+        )
+        kernel = np.exp(-0.5 * ((self.nodes()[:, None] - fine) / (KERNEL * self.step)) ** 2)
+        kernel = np.where(kernel > 1e-5, kernel / kernel.sum(0), 0)
+        kernel /= self.step * np.exp(self.nodes())[:, None]
+        table = jnp.asarray(kernel, "f4") @ (pairs[:, 0] + jnp.roll(pairs[:, 1], 1))
+        return table + np.float32(np.exp(-DEPTH)), top
 
     def log_mass(self, p: Params) -> LogMass:
         """The blurred ln p(m1). Look-ups are slow, so each mass makes one, in a finer table."""

@@ -108,8 +108,10 @@ def evaluate(
     )
     if data.sharp:
         rows, block = data.sharp
-        better = _sums(block, log_weights(population, block, data.anchors, p))
-        log_mean, neff = (x.at[rows].set(y) for x, y in zip((log_mean, neff), better, strict=True))
+        better, sharp_neff = _sums(block, log_weights(population, block, data.anchors, p))
+        # The injections stay blurred, so an event must not gain much from what they cannot see.
+        log_mean = log_mean.at[rows].set(jnp.minimum(better, log_mean[rows] + 1.5))
+        neff = neff.at[rows].set(sharp_neff)
     count = len(neff)
     terms = log_mean - log_selection
     lnL = jnp.where(terms < jnp.inf, jnp.minimum(terms, data.ceiling), jnp.nan).sum()

@@ -149,7 +149,7 @@ def corner_axes(
             if y in truth:
                 ax.axhline(truth[y], color="k", lw=0.7, ls="--")
         ax.set(xlim=limits[x], xlabel=LABELS.get(x, _plain(x)))
-        ax.locator_params(nbins=3)
+        ax.locator_params("x" if x == y else "both", nbins=3, steps=[1, 2, 5, 10])
         ax.label_outer()
     handles = [
         Line2D([], [], color=colour, ls=style, label=_plain(result.name))

@@ -84,7 +84,8 @@ def _events(analysis: Analysis) -> tuple[dict[str, Samples], str, str]:
         events = {name: x for name, x in events.items() if name in TABLE["low_mass_events"]}
     elif analysis.subset == "low-mass":
         events = {name: x for name, x in events.items() if np.median(x.source_mass()) < LOW_MASS}
-        log.info("Events with median m1 under %g Msun: %s", LOW_MASS, ", ".join(events))
+        level = logging.INFO if is_file(analysis.events) else logging.DEBUG
+        log.log(level, "Events with median m1 under %g Msun: %s", LOW_MASS, ", ".join(events))
     if not events:
         raise InputError(f"no event of {analysis.events} is left for {analysis.name}")
     return events, label, mark

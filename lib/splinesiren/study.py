@@ -138,13 +138,7 @@ def text(words: object) -> str:
 
 
 def table(name: str, caption: str, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    cells = [[str(x) for x in row] for row in rows]
-    # The rule's dashes set each column's share of the page.
-    widths = [
-        min(max(len(re.sub(r"[$^{}_\\]", "", x)) for x in column), 34)
-        for column in zip(*cells, strict=True)
-    ]
-    lines = [header, [":" + "-" * max(width + 2, 9) for width in widths], *cells]
+    lines = [header, [":--"] * len(header), *rows]
     body = "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
     say(f"{body}\n\n: {caption} {{#tbl-{name}}}")
 
