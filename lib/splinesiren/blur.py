@@ -44,10 +44,10 @@ class Blur:
         places, weights = legendre(NODES // (len(edges) - 1))
         widths = jnp.diff(edges)[:, None]
         x = jnp.float32(edges[:-1, None] + widths * places).ravel()
-        m1, weights = jnp.exp(x), jnp.float32(widths * weights).ravel()
+        m1, steps = jnp.exp(x), jnp.float32(widths * weights).ravel()
         log_p = apart(self.model.log_density(m1, jnp.zeros_like(m1), constant(dict(p), m1)))
         top = log_p.max()
-        mass = jnp.exp(jnp.maximum(log_p - top, -DEPTH)) * m1 * weights
+        mass = jnp.exp(jnp.maximum(log_p - top, -DEPTH)) * m1 * steps
 
         fine = self.nodes(FINE)
         place = jnp.clip((x - fine[0].item()) * (FINE / self.step), 0, len(fine) - 1.01)
