@@ -55,6 +55,8 @@ format:
     number-depth: 1
     tbl-colwidths: false
     css: book.css
+    include-in-header:
+      text: <link rel="icon" href="data:,">
   typst:
     papersize: a4
     echo: false

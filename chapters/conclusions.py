@@ -29,8 +29,8 @@ of {precision(low):.0%}. Their rate index differs from the whole catalog's by
 [depends on the selection function](checks.ipynb) at a level that our data cannot check.
 
 **What is open.** This edition holds {len(results)} converged fits, with up to {largest} splines,
-and lacks {len(TABLE["pending"])}. We give no verdict on the paper's claims about those. The
-obstacle is the shape of the posterior rather than the cost of the likelihood: with each added
+and lacks {len(TABLE["pending"])}. We give no verdict on the paper's claims about those. Most
+have not been run, because fits cost far more than the fast likelihood suggests: with each added
 spline there are more ways to line the knots up with a few narrow peaks, and a sampler has to find
 and weigh them all.""")
 

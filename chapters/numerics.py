@@ -23,7 +23,7 @@ study.describe()
 # a prior against sharp spectra, and the rule for the whole catalog does not limit the variance of
 # $\ln L$. @tbl-convergence gives that variance for each fit, and how much of its posterior presses
 # against a cut. The spline's coefficients are free to rise and fall together, so some of them
-# reach the edges of their prior whatever its range.
+# reach the edges of their prior.
 
 # %%
 results = study.results()

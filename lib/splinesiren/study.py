@@ -140,6 +140,7 @@ def text(words: object) -> str:
 def table(name: str, caption: str, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     lines = [header, [":--"] * len(header), *rows]
     body = "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
+    body = body.replace(" ± ", "&nbsp;±&nbsp;")
     say(f"{body}\n\n: {caption} {{#tbl-{name}}}")
 
 
