@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from splinesiren import contrast, embedded
 from splinesiren.analysis import Analysis, as_published, load_analysis, published
-from splinesiren.catalog import Catalog, Injections, Samples
+from splinesiren.catalog import Catalog, Injections, Samples, pooled
 from splinesiren.cli import guarded
 from splinesiren.densities import draw_events
 from splinesiren.errors import unknown
@@ -170,9 +170,6 @@ def drivers(args: argparse.Namespace) -> Summary:
     def on(other: Catalog) -> Summary:
         w = softmax(Likelihood(exact.population, other, exact.cuts)(points).lnL - result["lnL"])
         return {"H0": quantiles(w), "kept": 1 / np.sum(w**2) / len(w)}
-
-    def pooled(parts: list[Samples]) -> Samples:
-        return Samples(*map(np.concatenate, zip(*parts, strict=True)))
 
     size, seeds = result.analysis.samples, range(1, 5)
     events = [draw_events(embedded.DENSITIES, size, seed) for seed in seeds]

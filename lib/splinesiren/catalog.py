@@ -1,6 +1,6 @@
 """Events and injections in memory, and the plain HDF5 layout that mirrors them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -41,6 +41,10 @@ class Samples(NamedTuple):
 
     def source_mass(self, H0: float = PLANCK["H0"], Om0: float = PLANCK["Om0"]) -> np.ndarray:
         return self.mass_1 / (1 + self.redshift(H0, Om0))
+
+
+def pooled(groups: Iterable[Samples]) -> Samples:
+    return Samples(*map(np.concatenate, zip(*groups, strict=True)))
 
 
 class Injections(NamedTuple):

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.interpolate import BSpline
 from scipy.optimize import minimize
 
-from .catalog import Samples
+from .catalog import Samples, pooled
 from .cosmology import PLANCK, log_volume
 from .population import Params, Population
 
@@ -22,7 +22,7 @@ SPLINES, STEP, SIDE = 10, 5.0, 1.3  # STEP is the penalty's scale for neighbouri
 
 def response(groups: list[Samples], population: Population, p: Params) -> np.ndarray:
     """[groups, MASSES]: the weight of each group in each bin, for a flat mass spectrum."""
-    x = Samples(*map(np.concatenate, zip(*groups, strict=True)))
+    x = pooled(groups)
     z, distance = x.redshift(), x.luminosity_distance
     w = np.exp(log_volume(distance, np.log1p(z), **PLANCK)) * distance**2 / x.prior
     w *= population.rate_evolution(z, p) * population.ratio_density(x.mass_ratio, p)

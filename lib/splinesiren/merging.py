@@ -17,7 +17,7 @@ from jax import Array
 
 from . import layout
 from .blur import Blur
-from .catalog import Samples
+from .catalog import Samples, pooled
 from .layout import Block, Layout
 from .likelihood import Cuts, Likelihood, log_weights
 from .numerics import least
@@ -134,7 +134,7 @@ def _cells(
     population, (mean, spread), (rows, width) = exact.population, shares, shape
     sizes = np.array([group.size for group in groups])
     group = np.repeat(np.arange(len(groups)), sizes)
-    samples = Samples(*map(np.concatenate, zip(*groups, strict=True)))
+    samples = pooled(groups)
     flat = flat_share / sizes[group]
     weight = mean + flat
 

@@ -28,6 +28,7 @@ GWTC4_RUNS = ("O1", "O2", "O3", "O4a")
 # The density from which injections are drawn; docs/data.md gives the reasons.
 MASS_RANGE = (1.0, 600.0)
 LEAST_RATIO = 0.02
+REACH = 8.0  # in O4a's zero-spin d_mid
 # Log-normals: share, median and width. The rest is log-uniform.
 MASS_BUMPS = ((0.3, 12.3, 0.14), (0.15, 16.0, 0.45), (0.4, 55.0, 0.55))
 FLAT_RATIO = 0.25  # the share that is uniform in q; the rest rises as q^2
@@ -87,7 +88,7 @@ def draw_injections(
     found: int = 1_000_000,
     *,
     runs: Sequence[str] = GWTC4_RUNS,
-    reach: float = 8.0,
+    reach: float = REACH,
     seed: int = 0,
     detector: Callable[..., np.ndarray] = detect,
 ) -> Injections:

@@ -18,10 +18,9 @@ from .cosmology import log_volume, luminosity_distance
 from .densities import chirp_factor
 from .errors import InputError
 from .population import Params, Population
-from .sensitivity import GWTC4_RUNS, MASS_RANGE, detect, midpoint
+from .sensitivity import GWTC4_RUNS, LEAST_RATIO, MASS_RANGE, REACH, detect, midpoint
 
 LOG_CHIRP = np.linspace(-6, 12, 3601)
-REACH = 8.0  # in O4a's d_mid, as for injections
 DRAWS, MOST_BATCHES = 2**17, 2000
 
 
@@ -97,7 +96,11 @@ def detections(
     noise: Noise | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The true (M1, q, dL) [3, count] of detected mergers, and what was observed of them."""
-    m1, q, z = np.geomspace(1, 300, 6000), np.linspace(0.02, 1, 500), np.linspace(1e-4, 6, 3000)
+    m1, q, z = (
+        np.geomspace(1, 300, 6000),
+        np.linspace(LEAST_RATIO, 1, 500),
+        np.linspace(1e-4, 6, 3000),
+    )
     masses, ratios = population.mass_density(m1, truth), population.ratio_density(q, truth)
     others = population.mass_density(m1, truth, 1.0), population.ratio_density(q, truth, 10.0)
     if not (np.allclose(masses, others[0]) and np.allclose(ratios, others[1])):
