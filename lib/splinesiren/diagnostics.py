@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from .evidence import Estimate, distance
-from .likelihood import Cuts, Evaluation, Likelihood
-from .merging import pilot_shares
+from .likelihood import Cuts, Evaluation, Likelihood, pilot_shares
 from .sensitivity import midpoint
 from .space import Space
 
@@ -68,7 +67,7 @@ def events_at_edge(exact: Likelihood, values: np.ndarray) -> float:
     distance and in units of the detectors' range at each mass, since a draw may stop in either.
     """
     block, found = exact.data.injections, exact.injections
-    share = pilot_shares(exact.population, None, block, exact.data.anchors, values, None)[0]
+    share = pilot_shares(exact.population, block, exact.data.anchors, values, None)[0]
     share = np.float64(share).ravel()[: found.size]
     distance, expected = found.luminosity_distance, [0.0]
     for reach in (distance, distance / midpoint("O4a", found.mass_1, found.mass_ratio)):

@@ -19,14 +19,14 @@ from tqdm import tqdm
 
 from . import __version__
 from .analysis import Analysis
+from .binning import binned, can_bin
 from .catalog import Catalog
 from .diagnostics import agreement, bounds, events_at_edge
 from .errors import FitError, unknown
 from .evidence import Estimate
 from .files import cache, digest, replacing
 from .likelihood import Likelihood
-from .merging import merge, merge_blurred
-from .models import MASS
+from .merging import merge
 from .moves import join
 from .result import Result
 from .smc import PILOTS, Problem, Run
@@ -34,8 +34,9 @@ from .sources import load_catalog
 from .space import Space
 
 SAMPLERS = ("smc", "nessai")
-MOST_COMPARISONS = 12
+MOST_COMPARISONS = 24
 MOST_AT_EDGE = 0.25
+CORES = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 log = logging.getLogger(__name__)
 
 
@@ -74,7 +75,7 @@ def run_smc(
             raise
 
     count = max(1, *(len(run.estimates) for run in runs))
-    with tqdm(desc=label, unit=" steps") as bar, ThreadPoolExecutor(2) as pool:
+    with tqdm(desc=label, unit=" steps") as bar, ThreadPoolExecutor(min(CORES, 2)) as pool:
         try:
             while True:
                 for run, other in zip(runs, runs[::-1], strict=True):
@@ -106,10 +107,11 @@ def _check_cuts(analysis: Analysis, catalog: Catalog) -> None:
             raise FitError(f"{found} found injections are too few for the {cut} cut")
 
 
-def _can_blur(analysis: Analysis, catalog: Catalog) -> bool:
-    """Whether the spectrum is known not to evolve, and every event has a spread of masses."""
-    steady = analysis.mass in ("spline", *MASS) and analysis.mass != "evolving-4pl"
-    return steady and min(samples.size for samples in catalog.events.values()) >= 100
+def stand_in(exact: Likelihood, pilots: np.ndarray, points: int, prior: bool) -> Likelihood:
+    """Binned samples if they will do. Merged ones also follow the prior's steepest spectra."""
+    if not prior and points <= 64 and can_bin(exact, pilots):
+        return binned(exact, pilots, points)
+    return merge(exact, pilots, points, 0.3 if prior else 0.03)
 
 
 def _derived(likelihood: Likelihood, values: np.ndarray, found: Any, seed: int) -> dict[str, Any]:
@@ -147,8 +149,7 @@ def fit(
         ]
         earlier = 0.0
     else:
-        blurred = partial(merge_blurred, exact) if _can_blur(analysis, catalog) else None
-        problem = Problem(space, exact, partial(merge, exact), blurred)
+        problem = Problem(space, exact, partial(stand_in, exact))
         estimates, earlier = run_smc(
             problem, analysis.particles, analysis.ess, seed, folder, analysis.name
         )
@@ -168,7 +169,6 @@ def fit(
     diagnostics |= bounds(space, x.u, x.found, analysis.cuts, len(catalog.events))
     diagnostics["events_at_injection_edge"] = at_edge
     packages = ("jax", "numpy", "scipy", "blackjax" if sampler == "smc" else "nessai")
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     provenance = {
         "seed": seed,
         "sampler": sampler,
@@ -178,8 +178,8 @@ def fit(
         "data_digest": catalog.digest,
         "calls": {kind: sum(run.calls[kind] for run in estimates) for kind in estimates[0].calls},
         "seconds": round(time.perf_counter() - start + earlier, 1),
-        "cpu_seconds": round(time.process_time() - cpu + earlier * cores, 1),
-        "cores": cores,
+        "cpu_seconds": round(time.process_time() - cpu + earlier * CORES, 1),
+        "cores": CORES,
     }
     samples = dict(zip(space.names, values.T.astype("f4"), strict=True))
     result = Result(

@@ -39,7 +39,6 @@ class Layout(NamedTuple):
     injections: Block
     anchors: Any  # [ANCHORS], the distances at which the cosmology is solved
     ceiling: Any = np.inf  # [G], the most that each event may add to lnL; for merged samples
-    sharp: Any = None  # some events' indices and a finer Block of them, which is never blurred
 
 
 def _coordinate(distance: np.ndarray) -> np.ndarray:

@@ -17,12 +17,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from . import layout
-from .blur import Blur, LogMass
+from . import grid, layout
 from .catalog import Catalog
 from .cosmology import log_redshift, log_volume
+from .grid import Grid
 from .layout import Block, Layout
-from .numerics import chebyshev, constant, horner
+from .numerics import chebyshev, constant, horner, least
 from .population import Params, Population
 
 CHUNK = 512  # points a call; one shape, so one compilation
@@ -36,6 +36,10 @@ class Cuts(NamedTuple):
     min_injection_neff: float = 4.0
     """Per event."""
     max_variance: float = float("inf")
+
+    def looser(self, event: float = 1.2) -> "Cuts":
+        """Cuts for a stand-in, which must allow whatever the exact likelihood does."""
+        return Cuts(self[0] / event, self[1] / 1.2, self[2] * 1.2)
 
 
 class Evaluation(NamedTuple):
@@ -56,9 +60,7 @@ class Evaluation(NamedTuple):
         return (self.violations.sum(-1) == 0) & (self.lnL > -np.inf)
 
 
-def log_weights(
-    population: Population, block: Block, anchors: Array, p: Params, blurred: LogMass | None = None
-) -> Array:
+def log_weights(population: Population, block: Block, anchors: Array, p: Params) -> Array:
     """ln w of every sample, less its group's `log_scale`."""
     log1pz = log_redshift(anchors, p["H0"], p["Om0"])
     volume = block.interpolation @ log_volume(anchors, log1pz, p["H0"], p["Om0"])
@@ -77,7 +79,7 @@ def log_weights(
     if not population.rate.smooth:
         total += population.rate.log_density(z, p)
     total += population.mass_ratio.log_density(block.mass_ratio, m1, p) + block.log_weight
-    return total + (blurred(m1) if blurred else population.mass.log_density(m1, z, p))
+    return total + population.mass.log_density(m1, z, p)
 
 
 def _sums(block: Block, log_w: Array) -> tuple[Array, Array]:
@@ -97,24 +99,40 @@ def _sums(block: Block, log_w: Array) -> tuple[Array, Array]:
     return log_mean, jnp.where(first > 0, first**2 / second, 0)
 
 
-def evaluate(
-    population: Population, cuts: Cuts, blur: Blur | None, data: Layout, p: Params
-) -> Evaluation:
+@partial(jax.jit, static_argnames="population")
+def pilot_shares(
+    population: Population, block: Block, anchors: Array, pilots: Array, totals: Any
+) -> tuple[Array, Array, Array]:
+    """Mean and spread over pilots of each sample's share of its group, and for each pilot and
+    group, ln of the total."""
+
+    def add(sums: tuple[Array, Array], step: tuple[Array, Array]) -> tuple[tuple, Array]:
+        p, total = population.params(step[0]), step[1]
+        log_w = log_weights(population, block, anchors, p)
+        log_w = jax.lax.optimization_barrier(jnp.where(log_w < jnp.inf, log_w, -jnp.inf))
+        if total is None:
+            total = jax.nn.logsumexp(log_w, axis=(1, 2))
+        log_share = log_w - jnp.maximum(total, -1e30)[:, None, None].astype(log_w.dtype)
+        share = jnp.exp(least(log_share, 0))
+        return (sums[0] + share, sums[1] + share**2), total
+
+    zero = jnp.zeros_like(block.position)
+    (first, second), totals = jax.lax.scan(add, (zero, zero), (pilots, totals))
+    mean = first / len(pilots)
+    return mean, jnp.sqrt(jnp.maximum(second / len(pilots) - mean**2, 0)), totals
+
+
+def evaluate(population: Population, cuts: Cuts, data: Layout | Grid, p: Params) -> Evaluation:
     """The likelihood at one point. Anything that is not a number fails every cut."""
-    blurred = blur.log_mass(p) if blur else None
-    (log_mean, neff), (log_selection, found_neff) = (
-        _sums(block, log_weights(population, block, data.anchors, p, blurred))
-        for block in (data.events, data.injections)
-    )
-    if data.sharp:
-        rows, block = data.sharp
-        better, sharp_neff = _sums(block, log_weights(population, block, data.anchors, p))
-        # The injections stay blurred, so an event must not gain much from what they cannot see.
-        log_mean = log_mean.at[rows].set(jnp.minimum(better, log_mean[rows] + 1.5))
-        neff = neff.at[rows].set(sharp_neff)
+    if isinstance(data, Grid):
+        sums, ceiling = grid.sums(population, data, p), np.inf
+    else:
+        sums = [_sums(x, log_weights(population, x, data.anchors, p)) for x in data[:2]]
+        ceiling = data.ceiling
+    (log_mean, neff), (log_selection, found_neff) = sums
     count = len(neff)
     terms = log_mean - log_selection
-    lnL = jnp.where(terms < jnp.inf, jnp.minimum(terms, data.ceiling), jnp.nan).sum()
+    lnL = jnp.where(terms < jnp.inf, jnp.minimum(terms, ceiling), jnp.nan).sum()
     injection_neff = 1 / jnp.maximum(1 / found_neff - 1 / data.injections.generated, 1e-15)[0]
     variance = (1 / neff - 1 / data.events.generated).sum() + count**2 / injection_neff
 
@@ -129,12 +147,11 @@ def evaluate(
     return Evaluation(lnL, neff.min(), injection_neff, variance, log_selection[0], violations)
 
 
-@partial(jax.jit, static_argnames=("population", "cuts", "blur", "together"), compiler_options=WIDE)
+@partial(jax.jit, static_argnames=("population", "cuts", "together"), compiler_options=WIDE)
 def _evaluate_many(
     population: Population,
     cuts: Cuts,
-    blur: Blur | None,
-    data: Layout,
+    data: Layout | Grid,
     points: Array,
     count: int,
     together: int,
@@ -142,7 +159,7 @@ def _evaluate_many(
     """A row of `Evaluation` for each of the first `count` points, `together` at a time."""
 
     def one(values: Array) -> Array:
-        return jnp.hstack(evaluate(population, cuts, blur, data, population.params(values)))
+        return jnp.hstack(evaluate(population, cuts, data, population.params(values)))
 
     def step(i: int, table: Array) -> Array:
         if together == 1:
@@ -154,17 +171,16 @@ def _evaluate_many(
 
 
 class Likelihood:
-    """A population's likelihood on a catalog: exact, unless `data` holds merged samples."""
+    """A population's likelihood on a catalog: exact, unless `data` holds a stand-in."""
 
     def __init__(
         self,
         population: Population,
         catalog: Catalog,
         cuts: Cuts,
-        data: Layout | None = None,
-        blur: Blur | None = None,
+        data: Layout | Grid | None = None,
     ) -> None:
-        self.population, self.catalog, self.cuts, self.blur = population, catalog, cuts, blur
+        self.population, self.catalog, self.cuts = population, catalog, cuts
         if data is None:
             self.events = [layout.by_distance(samples) for samples in catalog.events.values()]
             self.injections = layout.by_distance(catalog.injections.samples)
@@ -177,12 +193,12 @@ class Likelihood:
                 ),
                 jnp.asarray(layout.anchors(self.top)),
             )
-        self.data = data
+        self.data: Any = data
         # Points share a pass while their weights fit in a CPU's cache, or in a GPU's memory.
-        size = data.events.position.size + data.injections.position.size
+        size = 2**13 if isinstance(data, Grid) else sum(x.position.size for x in data[:2])
         on_cpu = jax.default_backend() == "cpu"
         room = (2**19 if on_cpu else 2**27) // size
-        self.together = min(1 << max(room.bit_length() - 1, 0), 32 if on_cpu else CHUNK)
+        self.together = min(1 << max(room.bit_length() - 1, 0), 64 if on_cpu else CHUNK)
 
     def __call__(self, points: np.ndarray | Mapping[str, Any]) -> Evaluation:
         """Evaluate at points [n, free parameters], or at columns by name, as NumPy arrays."""
@@ -193,7 +209,7 @@ class Likelihood:
             chunk = np.asarray(points[start : start + CHUNK], float)
             padded = np.resize(chunk, (CHUNK, chunk.shape[1]))
             table = _evaluate_many(
-                self.population, self.cuts, self.blur, self.data, padded, len(chunk), self.together
+                self.population, self.cuts, self.data, padded, len(chunk), self.together
             )
             parts.append(np.asarray(table)[: len(chunk)])
         columns = np.concatenate(parts).T

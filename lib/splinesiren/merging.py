@@ -6,59 +6,21 @@ are set so that the pilots' average population is summed exactly: only departure
 average are approximated.
 """
 
-from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
 
 from . import layout
-from .blur import Blur
 from .catalog import Samples, pooled
 from .layout import Block, Layout
-from .likelihood import Cuts, Likelihood, log_weights
-from .numerics import least
-from .population import Population
+from .likelihood import Likelihood, pilot_shares
 
 SCALES = np.array([[0.02], [0.05], [0.4]])  # differences in ln m1, q and ln dL that count alike
 GRAIN = np.array([[0.6], [1.0], [0.7]])  # the finest cells, in those scales
 INJECTION_ROWS = 128
-SHARP_ONE_IN, SHARP_ROWS = 16, 6  # events left unblurred, and how many times the points they get
-WIDER = 2.0  # the blur under which cells are placed, so that gaps between peaks keep some
-BLUR = 0.034  # in ln m1
 HEADROOM = 1.5
-LOOSER = 1.2  # the cuts, so that the stand-in allows what the exact likelihood does
-
-
-@partial(jax.jit, static_argnames=("population", "blur"))
-def pilot_shares(
-    population: Population,
-    blur: Blur | None,
-    block: Block,
-    anchors: Array,
-    pilots: Array,
-    totals: Any,
-) -> tuple[Array, Array, Array, Array]:
-    """Mean and spread over pilots of each sample's share of its group, and for each pilot and
-    group, ln of the total and the sum of squared shares."""
-
-    def add(sums: tuple[Array, Array], step: tuple[Array, Array]) -> tuple[tuple, tuple]:
-        p, total = population.params(step[0]), step[1]
-        log_w = log_weights(population, block, anchors, p, blur.log_mass(p) if blur else None)
-        log_w = jax.lax.optimization_barrier(jnp.where(log_w < jnp.inf, log_w, -jnp.inf))
-        if total is None:
-            total = jax.nn.logsumexp(log_w, axis=(1, 2))
-        log_share = log_w - jnp.maximum(total, -1e30)[:, None, None].astype(log_w.dtype)
-        share = jnp.exp(least(log_share, 0))
-        return (sums[0] + share, sums[1] + share**2), (total, (share**2).sum((1, 2)))
-
-    zero = jnp.zeros_like(block.position)
-    (first, second), (totals, squares) = jax.lax.scan(add, (zero, zero), (pilots, totals))
-    mean = first / len(pilots)
-    return mean, jnp.sqrt(jnp.maximum(second / len(pilots) - mean**2, 0)), totals, squares
 
 
 def _split(x: np.ndarray, weight: np.ndarray, cell: np.ndarray, quota: int) -> np.ndarray:
@@ -169,7 +131,6 @@ def _cells(
 
 def _merge_block(
     exact: Likelihood,
-    blur: Blur | None,
     block: Block,
     groups: list[Samples],
     pilots: np.ndarray,
@@ -177,10 +138,8 @@ def _merge_block(
     flat_share: float,
 ) -> tuple[Block, np.ndarray]:
     """The merged block, and each group's unmerged ln(mean w) under each pilot."""
-    measure = partial(
-        pilot_shares, exact.population, blur, anchors=exact.data.anchors, pilots=pilots
-    )
-    mean, spread, totals, _ = jax.device_get(measure(block, totals=None))
+    measure = partial(pilot_shares, exact.population, anchors=exact.data.anchors, pilots=pilots)
+    mean, spread, totals = jax.device_get(measure(block, totals=None))
     real, generated = np.isfinite(block.log_weight), np.asarray(block.generated)
     merged, wanted, flat = _cells(
         exact, groups, generated, (mean[real], spread[real]), pilots, shape, flat_share
@@ -193,59 +152,21 @@ def _merge_block(
     return merged._replace(log_weight=jnp.asarray(log_weight)), totals - np.log(generated)
 
 
-def _sharp(
-    exact: Likelihood, pilots: np.ndarray, blurred: np.ndarray, points: int, flat_share: float
-) -> tuple[np.ndarray, Block]:
-    """The events that blurring changes most or that come nearest the cut, merged finely."""
-    block = jax.device_get(exact.data.events)
-    mean, spread, totals, squares = jax.device_get(
-        pilot_shares(exact.population, None, block, exact.data.anchors, pilots, None)
-    )
-    error = np.nan_to_num(totals + block.log_scale - np.log(block.generated) - blurred).clip(-1, 1)
-    score = (error - np.median(error, axis=1, keepdims=True)) ** 2
-    score += (exact.cuts.min_event_neff * squares).clip(max=1) ** 2
-    rows = np.argsort(-score.mean(0))[: len(block.generated) // SHARP_ONE_IN + 1]
-    real = np.isfinite(block.log_weight[rows])
-    groups, shares = [exact.events[i] for i in rows], (mean[rows][real], spread[rows][real])
-    shape = (SHARP_ROWS, points)
-    return rows, _cells(exact, groups, block.generated[rows], shares, pilots, shape, flat_share)[0]
-
-
-def merge(
-    exact: Likelihood, pilots: np.ndarray, points: int, flat_share: float, blur: Blur | None = None
-) -> Likelihood:
+def merge(exact: Likelihood, pilots: np.ndarray, points: int, flat_share: float) -> Likelihood:
     """The likelihood on so many points an event, placed for parameters like `pilots` [n, free].
 
     `flat_share` of each group's weight is spread over all its samples, for those the pilots miss.
     """
-    data, rows = exact.data, INJECTION_ROWS
-    wide = replace(blur, step=WIDER * blur.step) if blur else None
+    data = exact.data
     events, log_mean = _merge_block(
-        exact, wide, data.events, exact.events, pilots, (1, points), flat_share
+        exact, data.events, exact.events, pilots, (1, points), flat_share
     )
     injections, log_selection = _merge_block(
-        exact, wide, data.injections, [exact.injections], pilots, (rows, points), flat_share
+        exact, data.injections, [exact.injections], pilots, (INJECTION_ROWS, points), flat_share
     )
-    if blur:
-        sharp = jax.device_put(_sharp(exact, pilots, log_mean, points, flat_share))
-        merged = Layout(events, injections, data.anchors, sharp=sharp)
-    else:
-        # A spike narrower than the cells can hit an event's point and miss every injection's. No
-        # event may therefore gain much more than it does under any pilot.
-        terms = np.where(np.isfinite(log_mean + log_selection), log_mean - log_selection, -np.inf)
-        ceiling = np.where(np.isfinite(terms).any(0), terms.max(0) + HEADROOM, np.inf)
-        merged = Layout(events, injections, data.anchors, jnp.asarray(ceiling))
-    cuts = Cuts(*(x * y for x, y in zip(exact.cuts, (1 / LOOSER, 1 / LOOSER, LOOSER), strict=True)))
-    return Likelihood(exact.population, exact.catalog, cuts, merged, blur)
-
-
-def merge_blurred(
-    exact: Likelihood, pilots: np.ndarray, points: int, flat_share: float
-) -> Likelihood:
-    """`merge`, blurred to the points' resolution. The priors must bound the masses."""
-    priors = exact.population.priors
-    ends: list[Any] = [x for name, x in priors.items() if name.startswith(("mmin", "mmax"))]
-    low, high = (f(getattr(x, end, x) for x in ends) for f, end in ((min, "low"), (max, "high")))
-    step = BLUR * min(1.0, (64 / points) ** 0.5)
-    blur = Blur(exact.population.mass, max(low, 0.5), high, step)
-    return merge(exact, pilots, points, flat_share, blur)
+    # A spike narrower than the cells can hit an event's point and miss every injection's. No
+    # event may therefore gain much more than it does under any pilot.
+    terms = np.where(np.isfinite(log_mean + log_selection), log_mean - log_selection, -np.inf)
+    ceiling = np.where(np.isfinite(terms).any(0), terms.max(0) + HEADROOM, np.inf)
+    merged = Layout(events, injections, data.anchors, jnp.asarray(ceiling))
+    return Likelihood(exact.population, exact.catalog, exact.cuts.looser(), merged)

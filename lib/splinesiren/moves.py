@@ -7,8 +7,9 @@ single  a random-walk step in one coordinate, which owes nothing to q
 hop     on a ridge: raise every coefficient, redraw one, or slide the knots by a whole span
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -72,31 +73,33 @@ type Function = Callable[[np.ndarray], Evaluation]
 
 def evaluate(space: Space, likelihood: Function, u: np.ndarray) -> Particles:
     """Particles at coordinates u. Those outside the prior cost no call."""
-    log_prior = space.log_prior(u)
+    values = space.values(u)
+    log_prior = space.log_prior(u, values)
     needed = np.isfinite(log_prior)
     needed[0] = True
-    found = jax.tree.map(lambda x: x[needed.cumsum() - 1], likelihood(space.values(u[needed])))
+    rows = needed.cumsum() - 1
+    found = Evaluation._make(column[rows] for column in likelihood(values[needed]))
     found.violations[np.isnan(found.violations)] = UNUSABLE
     found.violations[np.isinf(found.lnL) & ~found.violations.any(1), 0] = UNUSABLE
     return Particles(u, log_prior, found)
 
 
 @jax.jit
-def _locate(q: Mixture, u: Array, gumbel: Array) -> tuple[Array, Array, Array]:
-    """ln q, a component drawn given u, and u in that component's standard coordinates."""
-    z, power = q.whitened(u), (FREEDOM + u.shape[1]) / 2
-    norm = gammaln(power) - gammaln(FREEDOM / 2) - u.shape[1] / 2 * np.log(FREEDOM * np.pi)
-    parts = q.log_height + norm - power * jnp.log(1 + (z**2).sum(-1) / FREEDOM)
-    part = (parts + gumbel).argmax(-1)
-    return jax.nn.logsumexp(parts, axis=-1), part, z[jnp.arange(len(u)), part]
+def _components(q: Mixture, u: Array) -> tuple[Array, Array]:
+    """ln q at points [n, D], and their components' shares [n, K]."""
+    q, u = jax.tree.map(jnp.float32, (q, u))
+    size, power = u.shape[1], (FREEDOM + u.shape[1]) / 2
+    norm = gammaln(power) - gammaln(FREEDOM / 2) - size / 2 * np.log(FREEDOM * np.pi)
+    parts = q.log_height - power * jnp.log(1 + (q.whitened(u) ** 2).sum(-1) / FREEDOM)
+    return jax.nn.logsumexp(parts, axis=-1) + norm, jax.nn.softmax(parts)
 
 
 def log_q(q: Mixture, u: np.ndarray) -> np.ndarray:
-    return np.asarray(_locate(q, u, np.zeros((len(u), len(q.mean))))[0])
+    return np.asarray(_components(q, u)[0])
 
 
 def _place(q: Mixture, part: np.ndarray, z: np.ndarray) -> np.ndarray:
-    return q.mean[part] + np.einsum("nij,nj->ni", q.root[part], z)
+    return q.mean[part] + np.matvec(q.root[part], z)
 
 
 def draw(q: Mixture, rng: np.random.Generator, count: int) -> np.ndarray:
@@ -130,20 +133,16 @@ def hop(space: Space, u: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarr
 
 
 @jax.jit
-def _accept(seed: Array, log_ratio: Array, old: Particles, new: Particles) -> tuple[Any, Array]:
+def _accepted(seed: Array, log_ratio: Array) -> Array:
     keys = jax.random.split(jax.random.key(seed), len(log_ratio))
-    chosen, (accepted, _, _) = jax.vmap(static_binomial_sampling)(keys, log_ratio, old, new)
-    return chosen, accepted
+    return jax.vmap(static_binomial_sampling)(keys, log_ratio, log_ratio, log_ratio)[1][0]
 
 
-def accept(
-    log_ratio: np.ndarray, old: Particles, new: Particles, rng: np.random.Generator
-) -> tuple[Particles, np.ndarray]:
-    """The Metropolis-Hastings choice for each particle, and whether it was the new one."""
-    return jax.device_get(_accept(rng.integers(2**31), log_ratio, old, new))
+def _chosen(accepted: np.ndarray, old: np.ndarray, new: np.ndarray) -> np.ndarray:
+    return np.where(accepted, new.T, old.T).T
 
 
-def move(
+def walk(
     space: Space,
     likelihood: Function,
     target: Target,
@@ -152,39 +151,62 @@ def move(
     steps: np.ndarray,
     shares: Sequence[float],
     rng: np.random.Generator,
-) -> tuple[Particles, np.ndarray]:
-    """One move of every particle, and the step sizes [component, kind] adapted for the next."""
+) -> Iterator[tuple[Particles, np.ndarray]]:
+    """Move every particle again and again, adapting the step sizes [component, kind]."""
     count, size = x.u.shape
-    chances = np.array(shares) * [1, 1, 1, 1, space.linear.any()]
-    rows, kind = np.arange(count), rng.choice(len(shares), count, p=chances / chances.sum())
-    here, part, z = jax.device_get(_locate(q, x.u, rng.gumbel(size=(count, len(q.mean)))))
-    noise, one = rng.standard_normal(z.shape), rng.integers(size, size=count)
-    step = np.minimum(steps[part, kind] * rng.lognormal(0, 0.3, count), 1)[:, None]
-    reach = np.exp(rng.uniform(-1.5, 1, (count, 1)))
+    chances = np.cumsum(np.array(shares) * [1, 1, 1, 1, space.linear.any()])
+    density, (here, parts) = target.log_density(space, x), map(np.asarray, _components(q, x.u))
+    while True:
+        kind = np.searchsorted(chances, chances[-1] * rng.random(count), "right")
+        part = (parts.cumsum(1)[:, :-1] < rng.random((count, 1))).sum(1)
+        u, reverse = _propose(space, x.u, q, kind, part, steps[part, kind], rng)
+        new, (there, new_parts) = evaluate(space, likelihood, u), map(np.asarray, _components(q, u))
+        new_density = target.log_density(space, new)
+        # Local and fresh moves leave q invariant. A sparse one is symmetric, given its component.
+        with np.errstate(invalid="ignore"):  # from one impossible point to another: refused
+            gain = new_density - density + reverse + np.where(kind <= FRESH, here - there, 0)
+        accepted = np.asarray(_accepted(rng.integers(2**31), gain))
+        x, density, here, parts = jax.tree.map(
+            partial(_chosen, accepted),
+            (x, density, here, parts),
+            (new, new_density, there, new_parts),
+        )
+        tried, taken = (
+            np.bincount(len(shares) * part + kind, weights, steps.size).reshape(steps.shape)
+            for weights in (None, accepted)
+        )
+        steps = np.clip(steps * np.exp((taken - ACCEPTANCE * tried) / (tried + 50)), 0.02, 1.5)
+        yield x, steps
 
-    radius = FREEDOM + (z**2).sum(1)
-    spread = np.sqrt(radius / rng.chisquare(FREEDOM + size, count))[:, None]
-    few = rng.random(z.shape) < step**2
-    few[rows, one] = True
+
+def _propose(
+    space: Space,
+    old: np.ndarray,
+    q: Mixture,
+    kind: np.ndarray,
+    part: np.ndarray,
+    step: np.ndarray,
+    rng: np.random.Generator,
+) -> tuple[np.ndarray, np.ndarray]:
+    """New coordinates, and the part of ln of the Hastings ratio that is not a ratio of q."""
+    (count, size), u, reverse = old.shape, old.copy(), np.zeros(len(old))
+    one, reach = rng.integers(size, size=count), np.exp(rng.uniform(-1.5, 1, (count, 1)))
+    rows = np.flatnonzero(kind == SINGLE)
+    u[rows, one[rows]] += 0.3 * reach[rows, 0] ** 2 * rng.standard_normal(len(rows))
+    rows = np.flatnonzero(kind == FRESH)
+    u[rows] = draw(q, rng, len(rows))
+    if len(rows := np.flatnonzero(kind == HOP)):
+        u[rows], reverse[rows] = hop(space, old[rows], rng)
+
+    rows = np.flatnonzero(kind <= SPARSE)
+    part, sparse = part[rows], kind[rows] == SPARSE
+    z = np.matvec(q.whiten[part], old[rows] - q.mean[part])
+    step = np.minimum(step[rows] * rng.lognormal(0, 0.3, len(rows)), 1)[:, None]
+    noise, radius = rng.standard_normal(z.shape), FREEDOM + (z**2).sum(1)
+    spread = np.sqrt(radius / rng.chisquare(FREEDOM + size, len(rows)))[:, None]
+    few = (rng.random(z.shape) < step**2) | (np.arange(size) == one[rows, None])
     local = np.sqrt(1 - step**2) * z + step * spread * noise
-    z = np.where(kind[:, None] == SPARSE, z + few * reach * noise, local)
-    u = _place(q, part, z)
-    u[kind == FRESH] = draw(q, rng, np.sum(kind == FRESH))
-    single = kind == SINGLE
-    u[single] = x.u[single]
-    u[rows[single], one[single]] += (0.3 * reach**2 * noise)[single, 0]
-
-    # Local and fresh moves leave q invariant. A sparse one is symmetric, given its component.
-    reverse = np.where(single, 0, here - log_q(q, u))
-    reverse -= (kind == SPARSE) * (FREEDOM + size) / 2 * np.log((FREEDOM + (z**2).sum(1)) / radius)
-    if (hops := kind == HOP).any():
-        u[hops], reverse[hops] = hop(space, x.u[hops], rng)
-    new = evaluate(space, likelihood, u)
-    with np.errstate(invalid="ignore"):  # from one impossible point to another: refused
-        gain = target.log_density(space, new) - target.log_density(space, x) + reverse
-    x, accepted = accept(gain, x, new, rng)
-    tried, taken = (
-        np.bincount(len(shares) * part + kind, weights, steps.size).reshape(steps.shape)
-        for weights in (None, accepted)
-    )
-    return x, np.clip(steps * np.exp((taken - ACCEPTANCE * tried) / (tried + 50)), 0.02, 1.5)
+    z = np.where(sparse[:, None], z + few * reach[rows] * noise, local)
+    u[rows] = _place(q, part, z)
+    reverse[rows] = -(FREEDOM + size) / 2 * sparse * np.log((FREEDOM + (z**2).sum(1)) / radius)
+    return u, reverse

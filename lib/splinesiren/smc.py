@@ -10,6 +10,7 @@ reasons for its phases:
     sample  move without the bias, and reweight with the exact likelihood
 """
 
+import logging
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -21,7 +22,7 @@ from scipy.special import logsumexp, softmax
 from .errors import FitError
 from .evidence import Estimate, bridge, effective_size
 from .likelihood import Cuts, Evaluation
-from .moves import Function, Particles, Target, draw, evaluate, join, log_q, move
+from .moves import Function, Particles, Target, draw, evaluate, join, log_q, walk
 from .space import Space
 from .swarm import Effort, Swarm, increment, kish, resample
 
@@ -32,21 +33,18 @@ FEWEST_POINTS, MOST_POINTS = 32, 512
 STEADY = 0.006  # the rise in ln Z a parameter, from one window to the next, that counts as none
 EXACT_MOVES = 2
 POSTERIOR = Target(beta=1.0, penalty=np.inf)
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Problem:
     space: Space
     exact: Function
-    merge: Callable[[np.ndarray, int, float], Function]
-    """A stand-in, from pilot points, the points an event and the flat share."""
-    blurred: Callable[[np.ndarray, int, float], Function] | None = None
-    """A better one for narrow features, if the problem has one. It is the first refinement."""
+    merge: Callable[[np.ndarray, int, bool], Function]
+    """A stand-in, from pilot points, the points an event, and whether it is for the prior."""
 
 
 class Run:
-    blurred = False
-
     def __init__(self, problem: Problem, particles: int, ess: float, seed: list[int]) -> None:
         self.problem, self.particles, self.ess = problem, particles, ess
         self.rng = np.random.default_rng(seed)
@@ -89,9 +87,7 @@ class Run:
 
     def merged(self, points: np.ndarray) -> Evaluation:
         if self._function is None:
-            flat_share = 0.3 if self.phase == "stable" else 0.03
-            merge = (self.blurred and self.problem.blurred) or self.problem.merge
-            self._function = merge(self.pilots, self.points, flat_share)
+            self._function = self.problem.merge(self.pilots, self.points, self.phase == "stable")
         self.calls["merged"] += len(points)
         return self._function(points)
 
@@ -108,9 +104,13 @@ class Run:
         if check and self.age > 1:
             x = self.swarm.x.take(self.rng.choice(len(self.swarm.family), 32))
             exact = evaluate(self.space, self.exact, x.u)
-            gap = np.nan_to_num(target.log_density(self.space, exact), neginf=-1e9)
-            gap -= np.nan_to_num(target.log_density(self.space, x), neginf=-1e9)
-            if np.quantile(np.abs(gap - np.median(gap)), 0.85) > 0.5:
+            # The cuts are looser on purpose, so they count only where nothing else does.
+            probe = Target(target.beta) if target.beta else target
+            ours, true = (
+                np.nan_to_num(probe.log_density(self.space, y), neginf=-1e9) for y in (x, exact)
+            )
+            gap = true - ours
+            if np.quantile(np.abs(gap - np.median(gap)), 0.85) > (1.0 if target.beta else 0.5):
                 self._remerge(self.swarm.x.u, self.points)
         changed = self.age == 0
         self.swarm.advance(self.space, self.merged, target, effort, self.rng, changed=changed)
@@ -120,11 +120,7 @@ class Run:
         """Merge more finely around u, unless the limit has been reached."""
         if self.points >= MOST_POINTS:
             return False
-        if self.problem.blurred and not self.blurred and self.phase != "stable":
-            self.blurred = True
-            self._remerge(u, self.points)
-        else:
-            self._remerge(u, 2 * self.points)
+        self._remerge(u, 2 * self.points)
         self._advance(self.swarm.target, effort, check=False)
         return True
 
@@ -167,6 +163,7 @@ class Run:
             step = increment(-x.violation, 0.5 * penalty + 0.7)
             return self._advance(Target(penalty=penalty + step), effort, check=not self.repeats)
         exact, log_w = self._corrected(Target(penalty=np.inf))
+        log.debug("kept %.2f on %d points", kish(log_w), self.points)
         if kish(log_w) < 0.08 and self._refine(x.u, effort):
             return None
         if not kish(log_w):
@@ -231,12 +228,6 @@ class Run:
         self._advance(self._flattened(self.swarm.target, 5.0), self._staying())
         self.levels.append(self._evidence()[0])
         self.rounds += 1
-        if not self.blurred and not self.rounds % 3:  # sooner than after settling in vain
-            x = self.swarm.x.take(slice(None, None, max(self.particles // 128, 1)))
-            exact, target = evaluate(self.space, self.exact, x.u), self.swarm.target
-            log_w = target.log_density(self.space, exact) - target.log_density(self.space, x)
-            if kish(log_w) < 0.25 and self._resettle(self.swarm.x.u):
-                return
         # Thin parts of the posterior fill slowly, and in both runs alike: only the trend shows it.
         window = self.window
         if len(self.levels) >= 2 * window:
@@ -253,8 +244,9 @@ class Run:
         self._advance(Target(1.0, swarm.target.penalty), effort, check=not self.rounds)
         self.rounds += 1
         exact, log_w = self._corrected(POSTERIOR)
+        log.debug("kept %.2f on %d points", kish(log_w), self.points)
         neglected = exact.u[np.argsort(log_w)[-self.particles // 10 :]]
-        if kish(log_w) < 0.15 and self._resettle(np.vstack([exact.u, neglected])):
+        if kish(log_w) < 0.04 and self._resettle(np.vstack([exact.u, neglected])):
             return
         if not kish(log_w):
             raise _impossible(exact)
@@ -283,9 +275,8 @@ class Run:
         assert half.q is not None and half.steps is not None
         how, batches = (half.q, half.steps, effort.shares, self.rng), []
         for batch in map(x.take, rows.reshape(-1, count)):
-            for _ in range(EXACT_MOVES):
-                batch, _ = move(self.space, self.exact, POSTERIOR, batch, *how)
-            batches.append(batch)
+            moves = walk(self.space, self.exact, POSTERIOR, batch, *how)
+            batches.append([next(moves)[0] for _ in range(EXACT_MOVES)][-1])
         x, correction = join(batches), logsumexp(log_w) - np.log(len(log_w))
 
         # Weights cannot show a region that the stand-in excludes, but these moves can reach it.

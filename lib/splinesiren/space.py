@@ -19,6 +19,12 @@ HALF_WIDTH = 3**0.5  # of a linear coordinate, for unit variance
 BATCH = 512
 
 
+def _walls(prior: Any, count: int) -> np.ndarray:
+    """The coordinates that cut a uniform prior into bins, which are geometric where they can be."""
+    edges = (np.geomspace if prior.low > 0 else np.linspace)(prior.low, prior.high, count + 1)
+    return ndtri((edges[1:-1] - prior.low) / (prior.high - prior.low))
+
+
 class Space:
     def __init__(self, population: Population) -> None:
         self.population = population
@@ -30,33 +36,43 @@ class Space:
         ridge = [name for model in population.models for name in model.ridge if name in uniform]
         self.linear = np.isin(self.names, ridge)
         self._valid = jax.jit(jax.vmap(lambda x: population.valid(population.params(x))))
-        self._bins = {
-            self.names.index(name): count
+        self._low, self._width = np.transpose(
+            [(x.low, x.high - x.low) if isinstance(x, Uniform) else (0, 0) for x in self.priors]
+        )
+        self._log_height = -np.log(np.where(self.linear, 2 * HALF_WIDTH, (2 * np.pi) ** 0.5)).sum()
+        self._walls = {
+            self.names.index(name): _walls(population.priors[name], count)
             for model in population.models
             for name, count in model.modes.items()
             if name in uniform
         }
-        self.cells = int(np.prod([*self._bins.values()]))
+        self.cells = int(np.prod([len(walls) + 1 for walls in self._walls.values()]))
 
     def coordinates(self, shares: np.ndarray) -> np.ndarray:
         """Coordinates [n, D] at quantiles [n, D] of the priors."""
         return np.where(self.linear, (2 * shares - 1) * HALF_WIDTH, ndtri(shares))
 
     def shares(self, u: np.ndarray) -> np.ndarray:
-        return np.where(self.linear, (u / HALF_WIDTH + 1) / 2, ndtr(u)).clip(1e-12, 1 - 1e-12)
+        shares = (u / HALF_WIDTH + 1) / 2
+        shares[:, ~self.linear] = ndtr(u[:, ~self.linear])
+        return shares.clip(1e-12, 1 - 1e-12)
 
     def values(self, u: np.ndarray) -> np.ndarray:
         """Parameter values [n, D] at coordinates [n, D]."""
-        columns = zip(self.priors, self.shares(u).T, strict=True)
-        return np.column_stack([prior.quantile(share) for prior, share in columns])
+        shares = self.shares(u)
+        values = self._low + shares * self._width
+        for i in np.flatnonzero(self._width == 0):
+            values[:, i] = self.priors[i].quantile(shares[:, i])
+        return values
 
-    def log_prior(self, u: np.ndarray) -> np.ndarray:
+    def log_prior(self, u: np.ndarray, values: np.ndarray | None = None) -> np.ndarray:
         """The density of coordinates [n, D], before renormalising to the valid points."""
-        flat = np.where(np.abs(u) < HALF_WIDTH, -np.log(2 * HALF_WIDTH), -np.inf)
-        density = np.where(self.linear, flat, -(u**2 + np.log(2 * np.pi)) / 2).sum(-1)
-        batches = np.resize(self.values(u), (-(-len(u) // BATCH), BATCH, self.size))
-        valid = np.concatenate([self._valid(batch) for batch in batches])
-        return np.where(valid[: len(u)], density, -np.inf)
+        inside = (np.abs(u[:, self.linear]) < HALF_WIDTH).all(1)
+        density = self._log_height - (u[:, ~self.linear] ** 2).sum(1) / 2
+        values = self.values(u) if values is None else values
+        batches = np.resize(values, (-(-len(u) // BATCH), BATCH, self.size))
+        valid = np.concatenate([np.asarray(self._valid(batch)) for batch in batches])
+        return np.where(inside & valid[: len(u)], density, -np.inf)
 
     def _valid_draws(self, rng: np.random.Generator) -> np.ndarray:
         u = self.coordinates(rng.random((2**14, self.size)))
@@ -94,12 +110,8 @@ class Space:
         return (np.diff(self.values(u)[:, self.linear]) ** 2).sum(1) / 2
 
     def cell(self, u: np.ndarray) -> np.ndarray:
-        """Each point's place in the grid that tells modes apart; geometric where it can be."""
+        """Each point's place in the grid that tells modes apart."""
         cell = np.zeros(len(u), int)
-        for i, count in self._bins.items():
-            prior = self.priors[i]
-            edges = (np.geomspace if prior.low > 0 else np.linspace)(
-                prior.low, prior.high, count + 1
-            )
-            cell = cell * count + np.searchsorted(edges[1:-1], prior.quantile(ndtr(u[:, i])))
+        for i, walls in self._walls.items():
+            cell = cell * (len(walls) + 1) + np.searchsorted(walls, u[:, i])
         return cell

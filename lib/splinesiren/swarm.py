@@ -16,7 +16,7 @@ from jax import Array
 from scipy.special import logsumexp, softmax
 
 from .mixture import Mixture, fit_mixture
-from .moves import Function, Particles, Target, evaluate, join, move
+from .moves import Function, Particles, Target, evaluate, join, walk
 from .space import Space
 
 KEPT = 0.5  # share of the effective sample that a step towards the next target keeps
@@ -80,7 +80,7 @@ class Swarm:
         count = len(x.u) // 2
         parts = x.take(slice(count)), x.take(slice(count, 2 * count))
         self.halves = [Half(part, part, np.arange(count)) for part in parts]
-        self.target, self.memory = target, 1.0
+        self.target = target
 
     @property
     def x(self) -> Particles:
@@ -116,7 +116,6 @@ class Swarm:
         """Go to `target`. `changed` says that the likelihood is not the one last used."""
         for half, other in zip(self.halves, self.halves[::-1], strict=True):
             self._teach(space, target, half, other, effort, rng)
-        memories = []
         for half in self.halves:
             x = evaluate(space, likelihood, half.x.u) if changed else half.x
             log_w = target.log_density(space, x) - self.target.log_density(space, half.x)
@@ -126,8 +125,8 @@ class Swarm:
                 log_w = np.minimum(log_w, np.quantile(log_w[np.isfinite(log_w)], 0.95))
             rows = resample(log_w, len(log_w), rng)
             half.x, half.family = x.take(rows), half.family[rows]
-            memories.append(_mix(space, likelihood, target, half, effort, rng))
-        self.target, self.memory = target, max(memories)
+            _mix(space, likelihood, target, half, effort, rng)
+        self.target = target
 
     def _teach(
         self,
@@ -151,7 +150,12 @@ class Swarm:
             other.steps = np.full((effort.components, len(effort.shares)), 0.4)
         shrink = 2 * space.size
         other.q = fit_mixture(
-            training, effort.components, rng, shrink=shrink, steps=4, start=other.q
+            training,
+            effort.components,
+            rng,
+            shrink=shrink,
+            steps=4 if effort.enough > 0 else 2,
+            start=other.q,
         )
 
 
@@ -162,17 +166,16 @@ def _mix(
     half: Half,
     effort: Effort,
     rng: np.random.Generator,
-) -> float:
-    """Move a half, and return the largest correlation of a coordinate with where it started."""
+) -> None:
+    """Move a half, for as long as `effort` says."""
     assert half.q is not None and half.steps is not None
     start, trail = half.x.u - half.x.u.mean(0), []
+    moves = walk(space, likelihood, target, half.x, half.q, half.steps, effort.shares, rng)
     for done in range(1, effort.moves + 1):
-        half.x, half.steps = move(
-            space, likelihood, target, half.x, half.q, half.steps, effort.shares, rng
-        )
+        half.x, half.steps = next(moves)
         trail.append(half.x)
-        memory = (start * half.x.u).mean(0) / (start.std(0) * half.x.u.std(0) + 1e-300)
-        if done >= 8 and memory.mean() < effort.enough:
-            break
+        if done >= 8 and effort.enough > 0:
+            memory = (start * half.x.u).mean(0) / (start.std(0) * half.x.u.std(0) + 1e-300)
+            if memory.mean() < effort.enough:
+                break
     half.history = join(trail[: done // 5 : -(done // SNAPSHOTS + 1)])
-    return float(memory.max())
