@@ -19,8 +19,7 @@ REAL = ROOT.parent / "shared" / "data"
 
 def posterior(name: str, count: int) -> np.ndarray:
     """Points [count, free] spread over a published posterior."""
-    table = np.column_stack([*load_result(ROOT / "data/results" / f"{name}.h5").samples.values()])
-    return table[np.linspace(0, len(table) - 1, count).astype(int)]
+    return load_result(ROOT / "data/results" / f"{name}.h5").points(count)
 
 
 def seconds(work: Callable[[], Any], repeats: int = 5) -> float:

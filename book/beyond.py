@@ -10,14 +10,15 @@ import numpy as np
 from scipy.special import logsumexp, softmax
 from tqdm import tqdm
 
-from splinesiren import contrast, embedded
+from companion import contrast
+from companion.influence import RELIABLE, event_terms, leave_out, replicas
+from splinesiren import embedded
 from splinesiren.analysis import Analysis, as_published, load_analysis, published
 from splinesiren.catalog import Catalog, Injections, Samples, pooled
 from splinesiren.cli import guarded
 from splinesiren.densities import draw_events
 from splinesiren.errors import unknown
 from splinesiren.files import DATA, replacing
-from splinesiren.influence import RELIABLE, event_terms, leave_out, replicas
 from splinesiren.likelihood import Likelihood
 from splinesiren.mocks import Mock, real_noise
 from splinesiren.result import Result, load_result

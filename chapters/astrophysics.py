@@ -16,9 +16,9 @@ fits = "results"
 # %%
 import numpy as np
 
+from companion.claims import feature_share, overlap, peak_masses
+from companion.scorecard import PAPER
 from splinesiren import curves, plots
-from splinesiren.claims import feature_share, overlap, peak_masses
-from splinesiren.scorecard import PAPER
 from splinesiren.study import Study, log_bayes, quoted, say, table, text
 
 study = Study(

@@ -18,7 +18,8 @@ output = "results"
 import numpy as np
 from scipy.stats import binom
 
-from splinesiren import answers, embedded, plots
+from companion import answers
+from splinesiren import embedded, plots
 from splinesiren.analysis import load_analysis
 from splinesiren.mocks import Mock
 from splinesiren.study import Study, say

@@ -11,9 +11,9 @@ from dataclasses import replace
 import numpy as np
 from corner import hist2d
 
+from companion.claims import tension, truth_ranks
 from splinesiren import curves, plots
 from splinesiren.analysis import load_analysis
-from splinesiren.claims import tension, truth_ranks
 from splinesiren.files import DATA
 from splinesiren.mocks import Mock
 from splinesiren.sources import load_catalog

@@ -5,8 +5,8 @@
 output = "results"
 
 # %%
+from companion.claims import PEAKS, feature_share, tension
 from splinesiren.analysis import TABLE
-from splinesiren.claims import PEAKS, feature_share, tension
 from splinesiren.study import Study, precision, quoted, say
 
 results = Study(output=output).results()

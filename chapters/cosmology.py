@@ -16,8 +16,8 @@ fits = "results"
 # %%
 import numpy as np
 
+from companion.scorecard import PAPER
 from splinesiren import plots
-from splinesiren.scorecard import PAPER
 from splinesiren.study import (
     Study,
     evidence_note,

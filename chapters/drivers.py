@@ -12,8 +12,9 @@ output = "results"
 # %%
 import numpy as np
 
-from splinesiren import answers, plots
-from splinesiren.influence import RELIABLE
+from companion import answers
+from companion.influence import RELIABLE
+from splinesiren import plots
 from splinesiren.sources import load_catalog
 from splinesiren.study import Study, say, sigma, table, text
 

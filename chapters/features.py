@@ -20,7 +20,8 @@ output = "results"
 # %%
 import numpy as np
 
-from splinesiren import answers, plots
+from companion import answers
+from splinesiren import plots
 from splinesiren.study import Study, log_bayes, say
 
 study = Study(output=output)

@@ -15,9 +15,9 @@ import csv
 from collections import Counter
 from pathlib import Path
 
+from companion.answers import Answer, answers
+from companion.scorecard import NO_FIT, RULES, Row, scorecard
 from splinesiren import plots
-from splinesiren.answers import Answer, answers
-from splinesiren.scorecard import NO_FIT, RULES, Row, scorecard
 from splinesiren.study import Study, quoted, say, table, text
 
 study = Study(events, injections, exclude, priors, seed, output=output, fits=fits)

@@ -16,8 +16,8 @@ fits = "results"
 # %%
 import numpy as np
 
+from companion.claims import tension
 from splinesiren import plots
-from splinesiren.claims import tension
 from splinesiren.diagnostics import NEAR_CUT
 from splinesiren.study import Study, precision, quoted, say, shift, table, text
 

@@ -5,9 +5,9 @@
 output = "results"
 
 # %%
+from companion.claims import evidence_slope
+from companion.scorecard import PAPER
 from splinesiren import plots
-from splinesiren.claims import evidence_slope
-from splinesiren.scorecard import PAPER
 from splinesiren.study import (
     Study,
     evidence_note,

@@ -6,10 +6,10 @@ import pytest
 from scipy import stats
 
 import build
+from companion.scorecard import scorecard
 from conftest import ROOT
 from links import broken_links
 from splinesiren.result import load_result
-from splinesiren.scorecard import scorecard
 from splinesiren.study import Study, savage_dickey, text
 
 

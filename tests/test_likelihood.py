@@ -7,11 +7,13 @@ import pytest
 import reference
 from conftest import ROOT, SHARED, needs_shared
 from splinesiren.analysis import load_analysis
+from splinesiren.binning import binned, can_bin
 from splinesiren.catalog import Samples
 from splinesiren.likelihood import Likelihood
-from splinesiren.merging import merge, merge_blurred
+from splinesiren.merging import merge
 from splinesiren.result import load_result
 from splinesiren.sources import load_catalog
+from splinesiren.space import Space
 from test_models import MASSES, points
 
 
@@ -63,9 +65,32 @@ def test_the_posterior_at_full_size_matches_the_reference(name):
         p = analysis.population.fixed | dict(zip(result.samples, values, strict=True))
         assert found == pytest.approx(reference.likelihood(catalog, p, analysis)[0], abs=0.005)
 
-    for stand_in in (merge, merge_blurred):
-        gap = stand_in(exact, table[::50], 32, 0.03)(table[5::10]).lnL - result["lnL"][5::10]
+    for stand_in in (merge(exact, table[::50], 32, 0.03), binned(exact, table[::50], 32)):
+        gap = stand_in(table[5::10]).lnL - result["lnL"][5::10]
         assert np.quantile(np.abs(gap - np.median(gap)), 0.8) < 1
+
+
+def test_a_grid_has_no_false_mode_far_from_its_pilots():
+    result = load_result(ROOT / "data/results/log-10-cosmo.h5")
+    analysis, rng = result.analysis, np.random.default_rng(0)
+    exact = Likelihood(analysis.population, load_catalog(analysis), analysis.cuts)
+    pilots, others = result.points(48), result.points(100)
+    column = analysis.population.free.index
+    pilots[:, column("sigma_q")] = 0.06
+    others[:, column("sigma_q")] = rng.uniform(0.2, 0.9, 100)
+    others[:, column("H0")] *= rng.uniform(0.7, 1.4, 100)
+    assert binned(exact, pilots, 32)(others).lnL.max() < result["lnL"].max() + 3
+
+
+@pytest.mark.parametrize(
+    ("name", "separable"),
+    [("log-4", True), ("4spl", True), ("mltp", False), ("evolving-4pl", False)],
+)
+def test_only_independent_variables_are_binned(name, separable, small):
+    analysis = load_analysis(name)
+    space = Space(analysis.population)
+    pilots = space.values(space.draw(np.random.default_rng(0), 48))
+    assert can_bin(Likelihood(analysis.population, small, analysis.cuts), pilots) == separable
 
 
 def test_a_steep_turnover_is_evaluated_sample_by_sample(small):

@@ -8,13 +8,13 @@ from scipy import stats
 from scipy.special import softmax
 
 import reference
+from companion import contrast
+from companion.influence import event_terms, leave_out, replicas
 from conftest import ROOT
-from splinesiren import contrast
 from splinesiren.analysis import load_analysis
 from splinesiren.catalog import Samples
 from splinesiren.densities import chirp_factor
 from splinesiren.errors import InputError
-from splinesiren.influence import event_terms, leave_out, replicas
 from splinesiren.likelihood import Likelihood
 from splinesiren.mocks import Mock, real_noise
 from splinesiren.sensitivity import detect, draw_injections

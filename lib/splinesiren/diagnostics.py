@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from .evidence import Estimate, distance
-from .likelihood import Cuts, Evaluation, Likelihood, pilot_shares
+from .likelihood import Cuts, Evaluation, Likelihood
+from .merging import pilot_shares
 from .sensitivity import midpoint
 from .space import Space
 

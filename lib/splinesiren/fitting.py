@@ -24,7 +24,7 @@ from .catalog import Catalog
 from .diagnostics import agreement, bounds, events_at_edge
 from .errors import FitError, unknown
 from .evidence import Estimate
-from .files import cache, digest, replacing
+from .files import PACKAGE, cache, digest, replacing
 from .likelihood import Likelihood
 from .merging import merge
 from .moves import join
@@ -138,7 +138,8 @@ def fit(
     # The likelihood's own values stand for the code of a user's model.
     probe = exact(space.values(space.draw_smooth(np.random.default_rng(0), 16, 1.0)))
     effort = analysis.particles, analysis.ess
-    key = digest(analysis.digest(), effort, catalog.digest, seed, sampler, __version__, *probe)
+    code = (path.read_bytes() for path in sorted(PACKAGE.glob("*.py")))
+    key = digest(analysis.digest(), effort, catalog.digest, seed, sampler, *code, *probe)
     folder = cache() / "fits" / key
     if sampler == "nessai":
         from .nested import run_nessai

@@ -20,7 +20,7 @@ from .population import Model, Params, Population
 FINE = 4  # steps of the spectrum's table in a bin
 NODES = 640  # at which the spectrum is evaluated
 DEPTH = 30  # below its peak by more than this in the log, a density is level
-RATIOS = np.linspace(0.02, 1 - 1e-6, 24)
+RATIOS = np.linspace(0.02, 1 - 1e-6, 36)
 
 
 class Binned(NamedTuple):
@@ -69,7 +69,7 @@ def _spectrum(model: Model, p: Params, start: Array, step: Array, bins: int) -> 
     assert model.edges
     # Gauss-Legendre nodes crowd towards the model's edges, where a spike can be very thin.
     edges = jnp.log(jnp.sort(jnp.asarray(model.edges(p), float)))
-    places, weights = (np.float32(x) for x in legendre(NODES // (len(edges) - 1)))
+    places, weights = (jnp.asarray(x, "f4") for x in legendre(NODES // (len(edges) - 1)))
     edges, start, step = constant((edges, start, step), weights)
     widths = jnp.diff(edges)[:, None]
     x, share = apart((edges[:-1, None] + widths * places, widths * weights / step))
@@ -86,6 +86,9 @@ def _spectrum(model: Model, p: Params, start: Array, step: Array, bins: int) -> 
     table = sum(
         (1 - abs(i - FINE) / FINE) * table[:, i : i + FINE * bins] for i in range(1, 2 * FINE)
     )
+    # A spike much thinner than a bin falls between an event's samples, and leaves its size alone.
+    table = apart(table)
+    table = jnp.stack([table[0], least(table[1], 2 * table[0] ** 2)])
     return apart(table).reshape(2, bins, FINE).mT, top
 
 

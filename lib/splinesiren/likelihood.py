@@ -22,7 +22,7 @@ from .catalog import Catalog
 from .cosmology import log_redshift, log_volume
 from .grid import Grid
 from .layout import Block, Layout
-from .numerics import chebyshev, constant, horner, least
+from .numerics import chebyshev, constant, horner
 from .population import Params, Population
 
 CHUNK = 512  # points a call; one shape, so one compilation
@@ -82,12 +82,13 @@ def log_weights(population: Population, block: Block, anchors: Array, p: Params)
     return total + population.mass.log_density(m1, z, p)
 
 
-def _sums(block: Block, log_w: Array) -> tuple[Array, Array]:
+def sums(population: Population, block: Block, anchors: Array, p: Params) -> tuple[Array, Array]:
     """Each group's ln(mean w) and (sum w)^2 / sum w^2.
 
     Rows are scaled by their largest weight, so that neither sum can underflow.
     """
-    log_w = jax.lax.optimization_barrier(log_w)  # or XLA computes it once for each use
+    # Without the barrier, XLA computes the weights once for each use.
+    log_w = jax.lax.optimization_barrier(log_weights(population, block, anchors, p))
     top = jnp.maximum(log_w.max(-1), -1e30)
     w = jnp.exp(log_w - top[..., None])
     squares = w * w if block.square is None else w * w * block.square
@@ -99,37 +100,14 @@ def _sums(block: Block, log_w: Array) -> tuple[Array, Array]:
     return log_mean, jnp.where(first > 0, first**2 / second, 0)
 
 
-@partial(jax.jit, static_argnames="population")
-def pilot_shares(
-    population: Population, block: Block, anchors: Array, pilots: Array, totals: Any
-) -> tuple[Array, Array, Array]:
-    """Mean and spread over pilots of each sample's share of its group, and for each pilot and
-    group, ln of the total."""
-
-    def add(sums: tuple[Array, Array], step: tuple[Array, Array]) -> tuple[tuple, Array]:
-        p, total = population.params(step[0]), step[1]
-        log_w = log_weights(population, block, anchors, p)
-        log_w = jax.lax.optimization_barrier(jnp.where(log_w < jnp.inf, log_w, -jnp.inf))
-        if total is None:
-            total = jax.nn.logsumexp(log_w, axis=(1, 2))
-        log_share = log_w - jnp.maximum(total, -1e30)[:, None, None].astype(log_w.dtype)
-        share = jnp.exp(least(log_share, 0))
-        return (sums[0] + share, sums[1] + share**2), total
-
-    zero = jnp.zeros_like(block.position)
-    (first, second), totals = jax.lax.scan(add, (zero, zero), (pilots, totals))
-    mean = first / len(pilots)
-    return mean, jnp.sqrt(jnp.maximum(second / len(pilots) - mean**2, 0)), totals
-
-
 def evaluate(population: Population, cuts: Cuts, data: Layout | Grid, p: Params) -> Evaluation:
     """The likelihood at one point. Anything that is not a number fails every cut."""
     if isinstance(data, Grid):
-        sums, ceiling = grid.sums(population, data, p), np.inf
+        found, ceiling = grid.sums(population, data, p), np.inf
     else:
-        sums = [_sums(x, log_weights(population, x, data.anchors, p)) for x in data[:2]]
+        found = [sums(population, block, data.anchors, p) for block in data[:2]]
         ceiling = data.ceiling
-    (log_mean, neff), (log_selection, found_neff) = sums
+    (log_mean, neff), (log_selection, found_neff) = found
     count = len(neff)
     terms = log_mean - log_selection
     lnL = jnp.where(terms < jnp.inf, jnp.minimum(terms, ceiling), jnp.nan).sum()

@@ -7,20 +7,47 @@ average are approximated.
 """
 
 from functools import partial
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax import Array
 
 from . import layout
 from .catalog import Samples, pooled
 from .layout import Block, Layout
-from .likelihood import Likelihood, pilot_shares
+from .likelihood import Likelihood, log_weights
+from .numerics import least
+from .population import Population
 
 SCALES = np.array([[0.02], [0.05], [0.4]])  # differences in ln m1, q and ln dL that count alike
 GRAIN = np.array([[0.6], [1.0], [0.7]])  # the finest cells, in those scales
 INJECTION_ROWS = 128
 HEADROOM = 1.5
+
+
+@partial(jax.jit, static_argnames="population")
+def pilot_shares(
+    population: Population, block: Block, anchors: Array, pilots: Array, totals: Any
+) -> tuple[Array, Array, Array]:
+    """Mean and spread over pilots of each sample's share of its group, and for each pilot and
+    group, ln of the total."""
+
+    def add(sums: tuple[Array, Array], step: tuple[Array, Array]) -> tuple[tuple, Array]:
+        p, total = population.params(step[0]), step[1]
+        log_w = log_weights(population, block, anchors, p)
+        log_w = jax.lax.optimization_barrier(jnp.where(log_w < jnp.inf, log_w, -jnp.inf))
+        if total is None:
+            total = jax.nn.logsumexp(log_w, axis=(1, 2))
+        log_share = log_w - jnp.maximum(total, -1e30)[:, None, None].astype(log_w.dtype)
+        share = jnp.exp(least(log_share, 0))
+        return (sums[0] + share, sums[1] + share**2), total
+
+    zero = jnp.zeros_like(block.position)
+    (first, second), totals = jax.lax.scan(add, (zero, zero), (pilots, totals))
+    mean = first / len(pilots)
+    return mean, jnp.sqrt(jnp.maximum(second / len(pilots) - mean**2, 0)), totals
 
 
 def _split(x: np.ndarray, weight: np.ndarray, cell: np.ndarray, quota: int) -> np.ndarray:

@@ -72,6 +72,13 @@ class Population:
         checks = [model.valid(p) for model in self.models if model.valid]
         return jnp.all(jnp.array([True, *checks]))
 
+    def independent(self, p: Params) -> Array:
+        """Whether m1 is independent of z, and q of m1."""
+        x = jnp.linspace(0.01, 1, 128)
+        near, far = (self.mass.log_density(500**x, jnp.full_like(x, z), p) for z in (0, 1))
+        light, heavy = (self.mass_ratio.log_density(x, jnp.full_like(x, m), p) for m in (10, 40))
+        return jnp.allclose(near, far) & jnp.allclose(light, heavy)
+
     def log_mass_norm(self, p: Params, z: float = 0.0) -> Array:
         edges = self.mass.edges(p) if self.mass.edges else np.geomspace(0.1, 1000, 200)
         return _log_total(lambda m1: self.mass.log_density(m1, jnp.full_like(m1, z), p), edges)

@@ -102,8 +102,7 @@ def detections(
         np.linspace(1e-4, 6, 3000),
     )
     masses, ratios = population.mass_density(m1, truth), population.ratio_density(q, truth)
-    others = population.mass_density(m1, truth, 1.0), population.ratio_density(q, truth, 10.0)
-    if not (np.allclose(masses, others[0]) and np.allclose(ratios, others[1])):
+    if not population.independent(truth):
         raise InputError("only populations with independent m1, q and z can be simulated")
     cosmology = truth["H0"], truth["Om0"]
     distances = np.asarray(luminosity_distance(np.log1p(z), *cosmology))

@@ -147,7 +147,9 @@ class Run:
         size = self.space.size
         moves = max(size**2 // 2, 20)
         training = 1024 * min(size * max(self.particles, 500) // 1000 + 1, 24)
-        return Effort(min(size**2 // 12 + 2, 48), training, moves, (0.25, 0.25, 0.3, 0.05, 0.15))
+        # With fewer particles to each, components fit their own and miss the other half's.
+        components = min(size**2 // 12 + 2, max(self.particles, 400) // 25, 48)
+        return Effort(components, training, moves, (0.25, 0.25, 0.3, 0.05, 0.15))
 
     def _prior_draws(self) -> np.ndarray:
         return self.space.draw(self.rng, max(self.particles // 2, min(self.particles, 250)))
@@ -246,7 +248,10 @@ class Run:
         exact, log_w = self._corrected(POSTERIOR)
         log.debug("kept %.2f on %d points", kish(log_w), self.points)
         neglected = exact.u[np.argsort(log_w)[-self.particles // 10 :]]
-        if kish(log_w) < 0.04 and self._resettle(np.vstack([exact.u, neglected])):
+        # One odd weight can spoil a round by chance, so it takes two.
+        shares = [kish(log_w), *(kish(past[1]) for past in self.kept[-1:])]
+        poor = not shares[0] or (self.kept and max(shares) < 0.05)
+        if poor and self._resettle(np.vstack([exact.u, neglected])):
             return
         if not kish(log_w):
             raise _impossible(exact)

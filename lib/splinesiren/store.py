@@ -41,7 +41,7 @@ def why_stale(path: Path, analysis: Analysis, **provenance: object) -> str | Non
     catalog = load_catalog(analysis)
     if result.provenance["data_digest"] != catalog.digest or result.events != list(catalog.events):
         return "its data have changed"
-    rows = np.linspace(0, len(result["lnL"]) - 1, RECHECKED).astype(int)
+    rows = result.rows(RECHECKED)
     likelihood = Likelihood(analysis.population, catalog, analysis.cuts)
     found = likelihood({name: column[rows] for name, column in result.samples.items()})
     if not np.all(np.abs(found.lnL - result["lnL"][rows]) < TOLERANCE):

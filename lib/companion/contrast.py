@@ -10,9 +10,9 @@ import numpy as np
 from scipy.interpolate import BSpline
 from scipy.optimize import minimize
 
-from .catalog import Samples, pooled
-from .cosmology import PLANCK, log_volume
-from .population import Params, Population
+from splinesiren.catalog import Samples, pooled
+from splinesiren.cosmology import PLANCK, log_volume
+from splinesiren.population import Params, Population
 
 EDGES = np.geomspace(2, 220, 241)
 MASSES = np.sqrt(EDGES[1:] * EDGES[:-1])

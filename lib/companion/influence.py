@@ -1,16 +1,16 @@
 """What single events do to a fit, and how well it predicts them."""
 
+from functools import partial
 from typing import NamedTuple
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from scipy.special import logsumexp, softmax
 from scipy.stats import genpareto
 
-from .layout import Block
-from .likelihood import Likelihood, log_weights
+from splinesiren.layout import Block
+from splinesiren.likelihood import Likelihood, log_weights, sums
 
 RELIABLE = 0.7  # the largest Pareto k at which reweighting can be trusted
 
@@ -19,16 +19,13 @@ def event_terms(likelihood: Likelihood, points: np.ndarray) -> np.ndarray:
     """[points, events]: each event's part of lnL, which is its log-density among detections."""
     population, data = likelihood.population, likelihood.data
 
-    def log_mean(block: Block, values: Array) -> Array:
-        log_w = log_weights(population, block, data.anchors, population.params(values))
-        total = jax.nn.logsumexp(jax.lax.optimization_barrier(log_w), axis=(1, 2))
-        return total + block.log_scale - jnp.log(block.generated)
+    def terms(blocks: tuple[Block, Block], values: Array) -> Array:
+        p = population.params(values)
+        events, selection = (sums(population, block, data.anchors, p)[0] for block in blocks)
+        return events - selection
 
-    events, selection = (
-        np.asarray(jax.jit(lambda b, x: jax.lax.map(lambda v: log_mean(b, v), x))(block, points))
-        for block in (data.events, data.injections)
-    )
-    return events - selection
+    every = jax.jit(lambda blocks: jax.lax.map(partial(terms, blocks), points))
+    return np.asarray(every(data[:2]))
 
 
 class LeftOut(NamedTuple):

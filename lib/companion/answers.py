@@ -8,8 +8,8 @@ import numpy as np
 from scipy.special import softmax
 from scipy.stats import kstest
 
-from .files import DATA
-from .result import Result
+from splinesiren.files import DATA
+from splinesiren.result import Result
 
 PLACES = {"dip near 15": (12, 18, -1), "peak near 20": (17, 25, 1), "bump at 50 to 70": (50, 70, 1)}
 

@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .curves import MASSES, mass_spectrum
-from .mocks import Mock
-from .result import Result
-from .study import log_bayes, precision, shift, sigma
+from splinesiren.curves import MASSES, mass_spectrum
+from splinesiren.mocks import Mock
+from splinesiren.result import Result
+from splinesiren.study import log_bayes, precision, shift, sigma
 
 type Verdict = tuple[str, str]
 """What we find, and the verdict."""

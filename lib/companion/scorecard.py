@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import NamedTuple
 
+from splinesiren.files import DATA
+from splinesiren.result import Result
+from splinesiren.study import log_bayes, precision
+
 from .claims import CLAIMS, Verdict, feature_share, judged, log_bayes_verdict
-from .files import DATA
-from .result import Result
-from .study import log_bayes, precision
 
 PAPER = tomllib.loads((DATA / "paper.toml").read_text())
 SECTIONS, NO_FIT = ("II", "III", "IV", "V", "B", "C", "D"), "no converged fit"
