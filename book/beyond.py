@@ -13,7 +13,7 @@ from tqdm import tqdm
 from companion import contrast
 from companion.influence import RELIABLE, event_terms, leave_out, replicas
 from splinesiren import embedded
-from splinesiren.analysis import Analysis, as_published, load_analysis, published
+from splinesiren.analysis import Analysis, as_published, load_analysis
 from splinesiren.catalog import Catalog, Injections, Samples, pooled
 from splinesiren.cli import guarded
 from splinesiren.densities import draw_events
@@ -28,6 +28,7 @@ from splinesiren.sources import load_catalog
 from splinesiren.store import converged_fits
 
 FITS = DATA.parent / "results" / "beyond"
+REFIT_ESS = 100  # enough for one event's mean likelihood
 type Summary = dict[str, Any]
 
 
@@ -119,7 +120,7 @@ def features(args: argparse.Namespace) -> Summary:
 def prediction(args: argparse.Namespace) -> Summary:
     """Each event's predictive score without it. Where reweighting fails, it is refitted."""
     summary: Summary = {}
-    for name in (x for x in ("log-6", "log-8", "log-10", "log-14") if x in published()):
+    for name in ("log-6", "log-8", "log-10", "log-14"):
         result, exact = stored(name)
         left = [leave_out(column) for column in event_terms(exact, result.points()).T]
         scores = np.array([x.log_predictive for x in left])
@@ -127,10 +128,10 @@ def prediction(args: argparse.Namespace) -> Summary:
         hard = sorted(
             {*order[[0, -1]].tolist(), *(i for i, x in enumerate(left) if x.pareto_k > RELIABLE)}
         )
-        scores[hard] = np.nan
-        for i in hard if args.refit else []:
+        for i in hard:
             event = result.events[i]
-            without = as_published(name).updated({"name": f"{name}-{event}", "exclude": [event]})
+            changes = {"name": f"{name}-{event}", "exclude": [event], "ess": REFIT_ESS}
+            without = as_published(name).updated(changes)
             terms = event_terms(exact, fitted([without], args)[0].points())[:, i]
             scores[i] = logsumexp(terms) - np.log(len(terms))
         summary[name] = {"scores": scores, "hard": [result.events[i] for i in hard]}
@@ -207,10 +208,4 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="./run beyond", description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)} (all)")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="fit on this Dask scheduler")
-    parser.add_argument(
-        "--no-refits",
-        dest="refit",
-        action="store_false",
-        help="give no score to events that need one",
-    )
     raise SystemExit(guarded(compute, parser.parse_args()))

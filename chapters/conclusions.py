@@ -29,10 +29,10 @@ of {precision(low):.0%}. Their rate index differs from the whole catalog's by
 [depends on the selection function](checks.ipynb) at a level that our data cannot check.
 
 **What is open.** This edition holds {len(results)} converged fits, with up to {largest} splines,
-and lacks {len(TABLE["pending"])}. We give no verdict on the paper's claims about those. Most
-have not been run, because fits cost far more than the fast likelihood suggests: with each added
-spline there are more ways to line the knots up with a few narrow peaks, and a sampler has to find
-and weigh them all.""")
+and lacks {len(TABLE["pending"])}. We give no verdict on the paper's claims about those. With many
+splines the spectrum becomes a few narrow peaks, which the knots can make in many ways, and our
+sampler [does not weigh those ways reliably](docs/sampler.md#limits) in the time we gave it. So far,
+the paper is right that such fits are hard, however fast the likelihood.""")
 
 # %% [markdown]
 # Two cautions apply to any analysis of this kind. The stability cuts remove almost all of the

@@ -25,6 +25,7 @@ from splinesiren.study import (
     precision,
     quoted,
     say,
+    shift,
     sigma,
     table,
     text,
@@ -87,6 +88,13 @@ table(
         for name, x in results.items()
     ],
 )
+
+if laws := results.get("4spl-cosmo"):
+    full, stable = (log_bayes(laws, main, stable=x)[0] for x in (False, True))
+    say(f"""Four power laws give a median $H_0$ that is {shift(laws, main):+.1f}σ from that of
+`{main.name}`. Their evidence over it is $\\ln B = {full:+.1f}$ under the full prior and
+${stable:+.1f}$ under the stable one. The choice of model thus moves $H_0$ by a good part of its
+error, and the evidence depends on how much of each prior is wasted on spectra like no catalog.""")
 
 # %% [markdown]
 # ## One posterior, several modes

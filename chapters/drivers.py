@@ -88,7 +88,7 @@ say(f"""With the weights of the stable prior (@tbl-weights), $H_0 = {stable[0]:.
 is {full[0]:.0f}. The {len(fits)} models' own medians run from {min(medians):.0f} to
 {max(medians):.0f}, which is {np.ptp(medians) / sigma(main):.1f}σ of `{main.name}`.""")
 
-fig, axes = plots.figure(1, 2, height=2.9)
+fig, axes = plots.figure(1, 2, height=3.4)
 numbers = {}
 for ax, group, title in zip(axes, (rows, models), ("Monte Carlo noise", "models"), strict=True):
     median, low, high = np.array(list(group.values())).T

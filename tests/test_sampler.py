@@ -9,7 +9,7 @@ from splinesiren.diagnostics import agreement
 from splinesiren.errors import FitError
 from splinesiren.evidence import bridge, effective_size
 from splinesiren.fitting import run_smc
-from splinesiren.likelihood import Evaluation
+from splinesiren.likelihood import Evaluation, Likelihood
 from splinesiren.moves import hop
 from splinesiren.population import Model, Population
 from splinesiren.priors import Uniform
@@ -128,6 +128,18 @@ def test_nessai_climbs_into_the_allowed_region(tmp_path):
         np.log(1e-5), abs=3 * run.ln_stable_fraction_error
     )
     assert run.x.found.passes_cuts.all()
+
+
+@pytest.mark.parametrize("name", ["log-20-cosmo", "pdf-uniform-12-cosmo", "evolving-4pl-cosmo"])
+def test_nessai_advances_from_the_prior(name, small, tmp_path):
+    from splinesiren.nested import sampler
+
+    analysis = load_analysis(name)
+    exact = Likelihood(analysis.population, small, analysis.cuts)
+    flow = sampler(Space(analysis.population), exact, 100, 0, tmp_path, max_iteration=150)
+    flow.run(plot=False, save=False)
+    dead = flow.nested_samples["logL"]
+    assert dead[149] > dead[0] and (np.diff(dead) >= 0).all()
 
 
 def test_the_bridge_error_is_the_scatter():
