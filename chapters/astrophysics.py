@@ -99,10 +99,13 @@ say(f"""In `{finest.name}`, the finest fit here, the samples that have these pea
 {", ".join(f"{x:.1f}" for x in peaks[1:] / peaks[:-1])}. The windows were drawn around the paper's
 peaks, and logarithmic knots themselves space features evenly in $\\ln m$, so this is weak
 evidence of a ladder.""")
-for n in range(6, 13, 2):
-    if {f"log-{n}", f"uniform-{n}"} <= set(results):
-        value, error = log_bayes(results[f"log-{n}"], results[f"uniform-{n}"], stable=True)
-        say(f"At {n} splines, log over uniform knots has $\\ln B = {value:.1f} \\pm {error:.1f}$.")
+factors = [
+    "${:.1f} \\pm {:.1f}$ at {}".format(*log_bayes(log, uniform, stable=True), n)
+    for n in range(6, 13, 2)
+    if (log := results.get(f"log-{n}")) and (uniform := results.get(f"uniform-{n}"))
+]
+if factors:
+    say(f"For log over uniform knots, $\\ln B$ (stable prior) is {', '.join(factors)} splines.")
 for other in (results[name] for name in ("spl2g", "4spl") if name in results):
     value, error = log_bayes(other, main)
     say(f"""The 68% band of `{other.name}` overlaps that of `{main.name}` on

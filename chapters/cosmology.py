@@ -93,8 +93,8 @@ if laws := results.get("4spl-cosmo"):
     full, stable = (log_bayes(laws, main, stable=x)[0] for x in (False, True))
     say(f"""Four power laws give a median $H_0$ that is {shift(laws, main):+.1f}σ from that of
 `{main.name}`. Their evidence over it is $\\ln B = {full:+.1f}$ under the full prior and
-${stable:+.1f}$ under the stable one. The choice of model thus moves $H_0$ by a good part of its
-error, and the evidence depends on how much of each prior is wasted on spectra like no catalog.""")
+${stable:+.1f}$ under the stable one. Such a factor says as much about the priors as about the
+data: most of the spline's prior is spent on spectra that no catalog resembles.""")
 
 # %% [markdown]
 # ## One posterior, several modes

@@ -80,7 +80,8 @@ for n in (10, 20):
 # those that our Monte Carlo sums cannot evaluate. Whether more splines are "preferred" depends on
 # that choice. Our $f$ also differs from the paper's, whose injections are not ours, so we do not
 # expect its Bayes factors to be repeated closely. The best likelihoods are the highest values
-# that a sampler met, so they scatter by about 2 and grow with its effort.
+# that a sampler met, so they scatter by about 2 and grow with its effort. From 12 splines up, the
+# [true errors of the evidences](docs/sampler.md#limits) may be near 1, above those in the table.
 #
 # ## A spline for the density itself
 #
@@ -100,10 +101,15 @@ study.show(
     data,
     numbers,
 )
-for x in shown:
-    full, stable = (log_bayes(x, base, stable=each)[0] for each in (False, True))
-    say(f"""`{x.name}` gives $H_0 =$ {quoted(x, "H0")}, with $\\ln B = {full:.1f}$ under the full
-prior and ${stable:.1f}$ under the stable one.""")
+table(
+    "pdf-form",
+    f"The PDF form's Hubble constants, and its Bayes factors over `log-10`. Data: {text(data)}.",
+    ["analysis", "$H_0$", "$\\ln B$, full", "$\\ln B$, stable"],
+    [
+        (x.name, quoted(x, "H0"), *(f"{log_bayes(x, base, stable=y)[0]:.1f}" for y in (0, 1)))
+        for x in shown
+    ],
+)
 
 # %% [markdown]
 # Almost all of this form's prior is stable, so the two conventions rank it very differently against
