@@ -28,7 +28,7 @@ from splinesiren.sources import load_catalog
 from splinesiren.store import converged_fits
 
 FITS = DATA.parent / "results" / "beyond"
-REFIT_ESS = 50  # a refit serves one score, on which its two runs are compared
+UNSCORED = {"log-14-GW230704_212616"}  # refits whose two runs do not converge
 type Summary = dict[str, Any]
 
 
@@ -128,17 +128,14 @@ def prediction(args: argparse.Namespace) -> Summary:
         hard = sorted(
             {*order[[0, -1]].tolist(), *(i for i, x in enumerate(left) if x.pareto_k > RELIABLE)}
         )
-        gaps = []
+        scores[hard] = np.nan
         for i in hard:
             event = result.events[i]
-            changes = {"name": f"{name}-{event}", "exclude": [event], "ess": REFIT_ESS}
-            without = as_published(name).updated(changes)
-            (refit,) = fitted([without], args)
-            terms = event_terms(exact, refit.points())[:, i]
-            scores[i] = logsumexp(terms) - np.log(len(terms))
-            runs = [logsumexp(terms, b=(w := refit["run"] == k) / w.sum()) for k in (0, 1)]
-            gaps.append(np.ptp(runs))
-        summary[name] = {"scores": scores, "hard": [result.events[i] for i in hard], "gaps": gaps}
+            without = as_published(name).updated({"name": f"{name}-{event}", "exclude": [event]})
+            if without.name not in UNSCORED:
+                terms = event_terms(exact, fitted([without], args)[0].points())[:, i]
+                scores[i] = logsumexp(terms) - np.log(len(terms))
+        summary[name] = {"scores": scores, "hard": [result.events[i] for i in hard]}
     return summary
 
 

@@ -22,7 +22,7 @@ import numpy as np
 
 from companion import answers
 from splinesiren import plots
-from splinesiren.study import Study, log_bayes, say
+from splinesiren.study import Study, log_bayes, say, text
 
 study = Study(output=output)
 results = study.results("astrophysics")
@@ -68,9 +68,7 @@ this, the chance is {narrow.value:.0%} ± {narrow.error:.0%}.""")
 # on them much less. We leave out each event in turn, and ask how probable the rest make it among
 # all possible detections. Reweighting the full posterior does this cheaply [@loo]. It fails for the
 # lightest and heaviest events, which set the spectrum's edges, and for any with a Pareto $k$ above
-# 0.7: those need a refit, of which we ask only 50 effective samples. That is a low bar, set
-# because the two runs of 14 splines without the heaviest event do not agree on the weights of their
-# modes. We therefore compare the runs on the score itself.
+# 0.7: those need a refit.
 
 # %%
 found, scores = answers.summary("prediction"), answers.scores()
@@ -111,9 +109,12 @@ against = [
 ]
 say(f"""Against ten splines, {", ".join(against)} (@fig-scores). The score's error exceeds the
 difference for {sum(abs(x) < e for x, e in zip(value, error, strict=True))} of these
-{len(against)} models. Reweighting fails for {len(hard)} events under some model, and each was
-refitted. The two runs of a refit differ in that event's score by at most
-{max(gap for x in found.values() for gap in x["gaps"]):.1f}.""")
+{len(against)} models. Reweighting fails for {len(hard)} events under some model, which were refitted.""")
+for name, x in found.items():
+    for event in np.array(results[name].events)[np.isnan(np.array(x["scores"], float))]:
+        say(f"""The refit of `{name}` without {text(event)} did not converge, so that event is left
+out of every model's score. Events at the spectrum's edge are the likeliest to be over-fitted, so
+this may flatter the larger models.""")
 
 # %% [markdown]
 # ## Does the fit predict the catalog?

@@ -69,8 +69,10 @@ def features() -> Iterator[Answer]:
 
 
 def scores() -> dict[str, np.ndarray]:
-    """Each model's leave-one-out scores."""
-    return {name: np.array(x["scores"]) for name, x in summary("prediction").items()}
+    """Each model's leave-one-out scores, for the events that have one under every model."""
+    found = summary("prediction")
+    table = np.array([x["scores"] for x in found.values()], float)
+    return dict(zip(found, table[:, np.isfinite(table).all(0)], strict=True))
 
 
 def prediction() -> Iterator[Answer]:
