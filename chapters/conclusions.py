@@ -31,8 +31,9 @@ of {precision(low):.0%}. Their rate index differs from the whole catalog's by
 **What is open.** This edition holds {len(results)} converged fits, with up to {largest} splines,
 and lacks {len(TABLE["pending"])}. We give no verdict on the paper's claims about those. With many
 splines the spectrum becomes a few narrow peaks, which the knots can make in many ways, and our
-sampler [does not weigh those ways reliably](docs/sampler.md#limits). Such fits are hard, as the paper
-says, however fast the likelihood. We have not run the model whose peak evolves.""")
+sampler [does not weigh those ways reliably](docs/sampler.md#limits). Such fits are hard, as
+the paper says, however fast the likelihood.
+We have not run the model whose peak evolves.""")
 
 # %% [markdown]
 # Two cautions apply to any analysis of this kind. The stability cuts remove almost all of the

@@ -107,9 +107,8 @@ against = [
     for n, x, e in zip(sizes, value, error, strict=True)
     if e
 ]
-say(f"""Against ten splines, {", ".join(against)} (@fig-scores). The score's error exceeds the
-difference for {sum(abs(x) < e for x, e in zip(value, error, strict=True))} of these
-{len(against)} models. Reweighting fails for {len(hard)} events under some model, which were refitted.""")
+say(f"""Against ten splines, {", ".join(against)} (@fig-scores). Reweighting fails for
+{len(hard)} events under some model, and there we refit.""")
 for name, x in found.items():
     for event in np.array(results[name].events)[np.isnan(np.array(x["scores"], float))]:
         say(f"""The refit of `{name}` without {text(event)} did not converge, so that event is left
