@@ -45,7 +45,7 @@ def accepted(chapter: str) -> list[str]:
 
 def minutes(jobs: dict[Path, Analysis]) -> str:
     """A rough cost on two cores, from how the published fits grow with their parameters."""
-    seconds = sum(0.045 * max(len(job.population.free), 11) ** 3 for job in jobs.values())
+    seconds = sum(0.036 * max(len(job.population.free), 11) ** 3 for job in jobs.values())
     return f"about {seconds / 60:.0f} min on two cores"
 
 
@@ -65,6 +65,7 @@ def refit(jobs: dict[Path, Analysis]) -> None:
 
 
 def check_published(jobs: dict[Path, Analysis]) -> None:
+    print(f"Checking {len(jobs)} published results against the likelihood.", file=sys.stderr)
     with ThreadPoolExecutor(2) as pool:
         reasons = pool.map(why_stale, jobs, jobs.values())
     stale = {path: why for path, why in zip(jobs, reasons, strict=True) if why}
