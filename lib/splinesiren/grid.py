@@ -52,9 +52,9 @@ def log_distance_factor(population: Population, distance: Any, p: Params) -> tup
     return log1pz, rate + log_volume(distance, log1pz, p["H0"], p["Om0"])
 
 
-def log_ratio(population: Population, p: Params, m1: float = 30.0) -> Array:
+def log_ratio(population: Population, p: Params) -> Array:
     q = jnp.asarray(RATIOS, "f4")
-    return population.mass_ratio.log_density(q, jnp.full_like(q, m1), constant(dict(p), q))
+    return population.mass_ratio.log_density(q, jnp.full_like(q, 30), constant(dict(p), q))
 
 
 def _scaled(log_x: Array) -> tuple[Array, Array]:
@@ -69,7 +69,7 @@ def _spectrum(model: Model, p: Params, start: Array, step: Array, bins: int) -> 
     assert model.edges
     # Gauss-Legendre nodes crowd towards the model's edges, where a spike can be very thin.
     edges = jnp.log(jnp.sort(jnp.asarray(model.edges(p), float)))
-    places, weights = (jnp.asarray(x, "f4") for x in legendre(NODES // (len(edges) - 1)))
+    places, weights = (jnp.asarray(x, "f4") for x in legendre(max(NODES // (len(edges) - 1), 2)))
     edges, start, step = constant((edges, start, step), weights)
     widths = jnp.diff(edges)[:, None]
     x, share = apart((edges[:-1, None] + widths * places, widths * weights / step))

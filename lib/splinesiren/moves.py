@@ -190,7 +190,8 @@ def _propose(
 ) -> tuple[np.ndarray, np.ndarray]:
     """New coordinates, and the part of ln of the Hastings ratio that is not a ratio of q."""
     (count, size), u, reverse = old.shape, old.copy(), np.zeros(len(old))
-    one, reach = rng.choice(size, count), np.exp(rng.uniform(-1.5, 1, (count, 1)))
+    one: np.ndarray = rng.integers(size, size=len(old))
+    reach = np.exp(rng.uniform(-1.5, 1, (count, 1)))
     rows = np.flatnonzero(kind == SINGLE)
     u[rows, one[rows]] += 0.3 * reach[rows, 0] ** 2 * rng.standard_normal(len(rows))
     rows = np.flatnonzero(kind == FRESH)
