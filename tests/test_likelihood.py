@@ -65,7 +65,7 @@ def test_the_posterior_at_full_size_matches_the_reference(name):
         p = analysis.population.fixed | dict(zip(result.samples, values, strict=True))
         assert found == pytest.approx(reference.likelihood(catalog, p, analysis)[0], abs=0.005)
 
-    for stand_in in (merge(exact, table[::50], 32, 0.03), binned(exact, table[::50], 32)):
+    for stand_in in (merge(exact, table[::50], 64, 0.03), binned(exact, table[::50], 32)):
         gap = stand_in(table[5::10]).lnL - result["lnL"][5::10]
         assert np.quantile(np.abs(gap - np.median(gap)), 0.8) < 1
 
