@@ -111,6 +111,14 @@ def test_the_scale_of_an_events_prior_only_shifts_lnL(small):
     assert a.lnL - b.lnL == pytest.approx(200 * np.log(10), abs=1e-4)
     assert a.min_event_neff == pytest.approx(b.min_event_neff)
 
+    pilots = np.column_stack([p[key] for key in analysis.population.free])
+    a, b = (
+        binned(Likelihood(analysis.population, x, analysis.cuts), pilots, 32)(p)
+        for x in (small, replace(small, events=scaled))
+    )
+    assert a.lnL - b.lnL == pytest.approx(200 * np.log(10), abs=1e-3)
+    assert a.variance == pytest.approx(b.variance, rel=1e-3)
+
 
 @pytest.mark.parametrize("name", ["log-2", "pdf-log-2"])
 def test_samples_on_and_beyond_the_end_points(name, small):

@@ -101,6 +101,7 @@ def _spread(
     group, q = np.repeat(np.arange(len(groups)), [x.size for x in groups]), samples.mass_ratio
     log1pz, log_m1, w, share = reference.weigh(samples)
     total, place = np.bincount(group, w), (log_m1 - reference.middle) / reference.step + bins / 2
+    share /= total[group]  # an event's prior may have any scale, and this is squared
     w *= ((place > -1) & (place < bins)) / total[group]
 
     # Functions of q are fitted, group by group, by its powers less their means.

@@ -153,7 +153,7 @@ def walk(
     rng: np.random.Generator,
 ) -> Iterator[tuple[Particles, np.ndarray]]:
     """Move every particle again and again, adapting the step sizes [component, kind]."""
-    count, size = x.u.shape
+    count = len(x.u)
     chances = np.cumsum(np.array(shares) * [1, 1, 1, 1, space.linear.any()])
     density, (here, parts) = target.log_density(space, x), map(np.asarray, _components(q, x.u))
     while True:
