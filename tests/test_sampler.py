@@ -13,7 +13,7 @@ from splinesiren.likelihood import Evaluation, Likelihood
 from splinesiren.moves import hop
 from splinesiren.population import Model, Population
 from splinesiren.priors import Uniform
-from splinesiren.smc import Problem, Run
+from splinesiren.run import Problem, Run
 from splinesiren.space import Space
 
 SIZE = 5

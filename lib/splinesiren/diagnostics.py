@@ -24,6 +24,11 @@ def _combined(estimates: Sequence[Estimate], name: str) -> dict[str, Any]:
     return {name: float(np.mean(values)), f"{name}_error": error, f"{name}_runs": values}
 
 
+def tolerance(space: Space) -> float:
+    """The largest error of ln Z that counts as converged."""
+    return 0.02 * max(space.size, 10)
+
+
 def agreement(space: Space, estimates: Sequence[Estimate], ess: float) -> dict[str, Any]:
     """The pooled figures of two runs. Their effective size counts only as far as they agree."""
     gaps = distance(estimates[0].x.u, estimates[1].x.u)
@@ -37,9 +42,7 @@ def agreement(space: Space, estimates: Sequence[Estimate], ess: float) -> dict[s
         "run_gap": float(gaps.max()),
         "run_gap_parameter": space.names[gaps.argmax()],
     }
-    return found | {
-        "converged": found["ess"] >= ess and found["lnZ_error"] <= 0.02 * max(space.size, 10)
-    }
+    return found | {"converged": found["ess"] >= ess and found["lnZ_error"] <= tolerance(space)}
 
 
 def bounds(

@@ -29,7 +29,9 @@ from .likelihood import Likelihood
 from .merging import merge
 from .moves import join
 from .result import Result
-from .smc import PILOTS, Problem, Run
+from .ridge import RidgeRun, suits
+from .run import PILOTS, Problem, Run
+from .smc import SwarmRun
 from .sources import load_catalog
 from .space import Space
 
@@ -48,11 +50,12 @@ def run_smc(
     Each run is saved in `folder` after every step, and taken up from there.
     """
     paths = [folder / f"run-{i}.pickle" for i in range(2)]
+    kind = RidgeRun if suits(problem.space) else SwarmRun
     # Resampling to equal weights costs a little, so each run aims above its half.
     saved = [
         pickle.loads(path.read_bytes())
         if path.exists()
-        else (Run(problem, particles, 0.6 * ess, [seed, i]), 0.0)
+        else (kind(problem, particles, 0.6 * ess, [seed, i]), 0.0)
         for i, path in enumerate(paths)
     ]
     runs, earlier = [run for run, _ in saved], max(seconds for _, seconds in saved)

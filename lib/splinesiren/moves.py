@@ -17,16 +17,16 @@ import jax.numpy as jnp
 import numpy as np
 from blackjax.mcmc.proposal import static_binomial_sampling
 from jax import Array
-from scipy.special import gammaln, ndtri
+from scipy.special import gammaln
 
 from .likelihood import Evaluation
 from .mixture import Mixture
-from .priors import Uniform
 from .space import HALF_WIDTH, Space
 
 FREEDOM = 12
 LOCAL, SPARSE, FRESH, SINGLE, HOP = range(5)
 ACCEPTANCE = np.array([0.25, 0.3, 0, 0, 0])  # sought by the step sizes; the last three have none
+LEASH = 0.08  # in ln m, about half a span
 UNUSABLE = 1e3  # the violation of a point whose likelihood is not a number
 
 
@@ -47,17 +47,23 @@ def join(parts: Sequence[Particles]) -> Particles:
     return jax.tree.map(lambda *columns: np.concatenate(columns), *parts)
 
 
+def log_leash(space: Space, u: np.ndarray, home: np.ndarray) -> np.ndarray:
+    return -((space.log_ends(u) - home) ** 2).sum(-1) / (2 * LEASH**2)
+
+
 @dataclass(frozen=True)
 class Target:
     """prior x L^beta x exp(-penalty x violation - stiffness x roughness - bias of the cell).
 
-    The posterior has beta = 1, an infinite penalty, and neither stiffness nor bias.
+    The posterior has beta = 1, an infinite penalty, and no stiffness, bias or home.
     """
 
     beta: float = 0.0
     penalty: float = 0.0
     stiffness: float = 0.0
     bias: np.ndarray | None = None
+    home: np.ndarray | None = None
+    """Values of ln mmin and ln mmax to which a Gaussian of width `LEASH` holds them."""
 
     def log_density(self, space: Space, x: Particles) -> np.ndarray:
         total = x.log_prior - np.where(x.violation > 0, self.penalty, 0) * x.violation
@@ -65,6 +71,8 @@ class Target:
             total += self.beta * x.found.lnL
         if self.stiffness:
             total -= self.stiffness * space.roughness(x.u)
+        if self.home is not None:
+            total += log_leash(space, x.u, self.home)
         return total if self.bias is None else total - self.bias[space.cell(x.u)]
 
 
@@ -111,8 +119,7 @@ def draw(q: Mixture, rng: np.random.Generator, count: int) -> np.ndarray:
 def hop(space: Space, u: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """Proposals along a ridge, where the likelihood is often level, and ln of their Jacobian."""
     ridge, spans = np.flatnonzero(space.linear), space.population.mass.spans
-    ends = [space.names.index(name) for name in ("mmin", "mmax") if name in space.names]
-    slides = spans and len(ends) == 2 and all(isinstance(space.priors[i], Uniform) for i in ends)
+    slides = spans and len(space.ends) == 2
     new, jacobian = u.copy(), np.zeros(len(u))
     kind = rng.integers(4 if slides else 2, size=len(u))
     rows = np.flatnonzero(kind == 0)
@@ -120,15 +127,9 @@ def hop(space: Space, u: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarr
     rows = np.flatnonzero(kind == 1)
     new[rows, rng.choice(ridge, len(rows))] = rng.uniform(-HALF_WIDTH, HALF_WIDTH, len(rows))
     for way, rows in ((1, kind == 2), (-1, kind == 3)) if slides else ():
-        masses = space.values(u[rows])[:, ends]
-        factor = (masses[:, 1:] / masses[:, :1]) ** (way / spans)
-        low, high = np.array([(space.priors[i].low, space.priors[i].high) for i in ends]).T
-        share = (factor * masses - low) / (high - low)
-        inside = ((share > 0) & (share < 1)).all(1, keepdims=True)
-        old, moved = u[np.ix_(rows, ends)], ndtri(share.clip(1e-12, 1 - 1e-12))
-        new[np.ix_(rows, ends)] = moved
-        new[np.ix_(rows, ridge)] = np.where(inside, np.roll(u[np.ix_(rows, ridge)], -way, 1), 9)
-        jacobian[rows] = (np.log(factor) + (moved**2 - old**2) / 2).sum(1)
+        width = np.diff(space.log_ends(u[rows])) / spans
+        new[rows], jacobian[rows] = space.stretch(u[rows], way * width * np.ones(2))
+        new[np.ix_(rows, ridge)] = np.roll(u[np.ix_(rows, ridge)], -way, 1)
     return new, jacobian
 
 
@@ -140,6 +141,15 @@ def _accepted(seed: Array, log_ratio: Array) -> Array:
 
 def _chosen(accepted: np.ndarray, old: np.ndarray, new: np.ndarray) -> np.ndarray:
     return np.where(accepted, new.T, old.T).T
+
+
+def metropolis[T](
+    old: T, new: T, before: np.ndarray, after: np.ndarray, rng: np.random.Generator
+) -> tuple[T, np.ndarray]:
+    """Rows of `new` with probability exp(after - before), else of `old`; and which were new."""
+    with np.errstate(invalid="ignore"):  # from one impossible point to another: refused
+        accepted = np.asarray(_accepted(rng.integers(2**31), after - before))
+    return jax.tree.map(partial(_chosen, accepted), old, new), accepted
 
 
 def walk(
@@ -163,13 +173,9 @@ def walk(
         new, (there, new_parts) = evaluate(space, likelihood, u), map(np.asarray, _components(q, u))
         new_density = target.log_density(space, new)
         # Local and fresh moves leave q invariant. A sparse one is symmetric, given its component.
-        with np.errstate(invalid="ignore"):  # from one impossible point to another: refused
-            gain = new_density - density + reverse + np.where(kind <= FRESH, here - there, 0)
-        accepted = np.asarray(_accepted(rng.integers(2**31), gain))
-        x, density, here, parts = jax.tree.map(
-            partial(_chosen, accepted),
-            (x, density, here, parts),
-            (new, new_density, there, new_parts),
+        after = new_density + reverse + np.where(kind <= FRESH, here - there, 0)
+        (x, density, here, parts), accepted = metropolis(
+            (x, density, here, parts), (new, new_density, there, new_parts), density, after, rng
         )
         tried, taken = (
             np.bincount(len(shares) * part + kind, weights, steps.size).reshape(steps.shape)

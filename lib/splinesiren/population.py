@@ -38,6 +38,9 @@ class Model:
     """Log-density coefficients, in order. A fit starts from smooth values and then frees them."""
     spans: int = 0
     """For a ridge on knots that are even in ln m from `mmin` to `mmax`: how many spans."""
+    on_spans: Callable[[Array, np.ndarray], tuple[Array, Array]] | None = None
+    """For a spline, a quadrature that is quick to differentiate: from (ln mmin, ln mmax, *ridge)
+    and even places in (0, 1), ln m1 and ln(density x step in ln m1) across every span."""
     modes: Mapping[str, int] = field(default_factory=dict)
     """Parameters that tell the posterior's modes apart, and into how many bins to cut each."""
     smooth: bool = False

@@ -46,6 +46,10 @@ class Space:
             for name, count in model.modes.items()
             if name in uniform
         }
+        self.slope = self.linear * 2 * HALF_WIDTH / np.maximum(self._width, 1e-300)
+        """Of a linear coordinate in its parameter."""
+        ends = [self.names.index(name) for name in ("mmin", "mmax") if name in uniform]
+        self.ends = [i for i in ends if self._low[i] > 0]
         self.cells = int(np.prod([len(walls) + 1 for walls in self._walls.values()]))
 
     def coordinates(self, shares: np.ndarray) -> np.ndarray:
@@ -104,6 +108,37 @@ class Space:
                 shares[:, i] = np.abs((share + 1) % 2 - 1)
             level = prior.quantile(shares[:, i])
         return np.where(self.linear, self.coordinates(shares), u)
+
+    def draw_stiff(
+        self, rng: np.random.Generator, count: int, step: float
+    ) -> tuple[np.ndarray, float]:
+        """Draws from the prior times exp(-roughness / step^2), and ln of that product's mass."""
+        low, slope = self._low[self.linear], self.slope[self.linear]
+        rises = rng.normal(0, step, (20 * count, len(low)))
+        rises[:, 0] = low[0] + 2 * HALF_WIDTH / slope[0] * rng.random(len(rises))
+        walks = (rises.cumsum(1) - low) * slope - HALF_WIDTH
+        inside = (np.abs(walks) < HALF_WIDTH).all(1)
+        if inside.sum() < count:
+            raise InputError("the priors of neighbouring coefficients must mostly overlap")
+        u = self.draw(rng, count)
+        u[:, self.linear] = walks[inside][:count]
+        steps = (2 * np.pi) ** 0.5 * step / self._width[self.linear][1:]
+        return u, float(np.log(inside.mean()) + np.log(steps).sum())
+
+    def log_ends(self, u: np.ndarray) -> np.ndarray:
+        return np.log(self._low[self.ends] + self._width[self.ends] * ndtr(u[:, self.ends]))
+
+    def stretch(self, u: np.ndarray, logs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Coordinates with ln of the `ends` moved by `logs`, and ln of the Jacobian.
+
+        That is -inf for a move out of the prior.
+        """
+        low, width, old = self._low[self.ends], self._width[self.ends], u[:, self.ends]
+        share = (np.exp(self.log_ends(u) + logs.clip(-50, 50)) - low) / width
+        new = u.copy()
+        new[:, self.ends] = moved = ndtri(share.clip(1e-12, 1 - 1e-12))
+        inside = ((share > 0) & (share < 1)).all(1)
+        return new, np.where(inside, (logs + (moved**2 - old**2) / 2).sum(1), -np.inf)
 
     def roughness(self, u: np.ndarray) -> np.ndarray:
         """Half the sum of squared steps along the ridge."""

@@ -11,6 +11,7 @@ from typing import Any
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.lax import optimization_barrier as apart
 
 from .numerics import constant, horner, least
 from .population import Model, Params
@@ -79,6 +80,19 @@ def spline_model(
             value = jnp.log(jnp.where(value > 0, value, 0))
         return jnp.where((m1 >= p["mmin"]) & (m1 <= p["mmax"]), value, -jnp.inf)
 
+    def on_spans(values: Array, places: np.ndarray) -> tuple[Array, Array]:
+        steps = np.linspace(0, 1, n + 3 - degree, dtype=values.dtype)
+        low, high = values[:2] if spacing == "log" else jnp.exp(values[:2])
+        breaks = low + (high - low) * steps
+        if (spacing == "log") == (pieces == "m1"):
+            breaks = jnp.exp(breaks) if spacing == "log" else jnp.log(breaks)
+        terms = apart(_pieces(apart(breaks), jnp.pad(values[2:], 1), degree))
+        width = jnp.diff(breaks)[:, None]
+        x = breaks[:-1, None] + width * places
+        value = horner([term[:, None] for term in terms], width * places) + apart(jnp.log(width))
+        x = apart(jnp.log(x)) if pieces == "m1" else x
+        return x, value - x if pieces == "m1" else value
+
     prior: Prior = Exponential() if form == "pdf" else Uniform(-70, 150)
     return Model(
         log_density,
@@ -86,6 +100,7 @@ def spline_model(
         edges=edges,
         valid=lambda p: (p["mmin"] > 0) & (p["mmin"] < p["mmax"]),
         ridge=() if form == "pdf" else names,
+        on_spans=None if form == "pdf" else on_spans,
         spans=n + 2 - degree if spacing == "log" else 0,
         modes={"mmin": 12, "mmax": 6},  # they slide the knots across the spectrum's features
     )

@@ -1,0 +1,112 @@
+"""The sampler for many coefficients: its force, its moves and its evidence."""
+
+import pickle
+
+import jax
+import numpy as np
+import pytest
+from scipy import stats
+
+from splinesiren.analysis import load_analysis
+from splinesiren.binning import binned
+from splinesiren.chains import Chains, Ground
+from splinesiren.diagnostics import agreement
+from splinesiren.fitting import run_smc
+from splinesiren.glide import force
+from splinesiren.likelihood import Evaluation, Likelihood
+from splinesiren.moves import Target, evaluate
+from splinesiren.ridge import RidgeRun
+from splinesiren.run import Problem
+from splinesiren.space import Space
+
+
+def setting(name, catalog, **changes):
+    analysis = load_analysis(name, **changes)
+    space = Space(analysis.population)
+    return space, Likelihood(analysis.population, catalog, analysis.cuts)
+
+
+def gentle(space, seed=0):
+    """A point with a wavy spectrum that covers every event."""
+    p = {"H0": 75, "Om0": 0.3, "mmin": 3, "mmax": 160, "mu_q": 0.8, "sigma_q": 0.3}
+    p |= {"gamma": 3, "kappa": 3, "zp": 2}
+    ridge = space.population.mass.ridge
+    waves = np.random.default_rng(seed).normal(20 - 8 * np.linspace(0, 1, len(ridge)), 1)
+    p |= dict(zip(ridge, waves, strict=True))
+    return np.array([[p[name] for name in space.names]], float)
+
+
+@pytest.mark.parametrize(
+    "name", ["log-12-cosmo", "uniform-12", "cubic-log-10-cosmo", "log-10-cosmo-ln-pieces"]
+)
+def test_the_force_is_the_slope_of_the_exact_likelihood(name, small):
+    space, exact = setting(name, small)
+    x, population = gentle(space), space.population
+    grid = binned(exact, np.repeat(x, 2, 0), 64).data
+    moving = [*space.ends, *np.flatnonzero(space.linear)]
+    names, z = tuple(space.names[i] for i in moving), np.float32(x[0, moving])
+    z[:2] = np.log(z[:2])
+    ours = jax.jit(lambda z: force(population, grid, names, population.params(x[0]))(z))(z)
+    sizes = np.array([0.01, 0.01, *[0.1] * (len(z) - 2)])
+    steps = np.eye(space.size)[moving] * sizes[:, None] * np.where(space.linear, 1, x)
+    slope = (exact(x + steps).lnL - exact(x - steps).lnL) / (2 * sizes)
+    np.testing.assert_allclose(ours[2:], slope[2:], atol=0.2, rtol=0.1)
+    np.testing.assert_allclose(ours[:2], slope[:2], atol=1.5, rtol=0.25)
+
+
+def toy(log_likelihood):
+    return lambda x: Evaluation(log_likelihood(x), *np.ones((4, len(x))), np.zeros((len(x), 3)))
+
+
+def test_cycles_leave_the_prior_unchanged(small):
+    """The force pulls towards the data, and the acceptance must undo that."""
+    space, exact = setting("log-12-cosmo", small)
+    rng, flat = np.random.default_rng(0), toy(lambda x: 0 * x[:, 0])
+    ground = Ground(space, flat, binned(exact, np.repeat(gentle(space), 2, 0), 32).data, rng)
+    start = evaluate(space, flat, space.draw(rng, 1500))
+    chains = Chains(space, start, 1500, Target(beta=0.001))
+    chains.move(ground, 6)
+    assert np.abs(stats.pearsonr(start.u, chains.x.u).statistic).max() < 0.7
+    for column in space.shares(chains.x.u).T:
+        assert stats.kstest(column, "uniform").pvalue > 0.0005
+
+
+NARROW = {"c": [0, 8], "mmin": [2, 4], "mmax": [100, 200], "mu_q": 0.8, "sigma_q": 0.3}
+NARROW |= {"kappa": 3, "zp": 2, "min_event_neff": 1, "min_injection_neff": 0}
+
+
+@pytest.fixture(scope="module")
+def narrow(small):
+    """Priors so narrow that plain Monte Carlo gives the evidence and the posterior."""
+    space, exact = setting("log-11", small, **NARROW)
+    return Problem(space, exact, lambda pilots, points, _: binned(exact, pilots, points))
+
+
+def test_the_evidence_and_posterior_are_those_of_plain_monte_carlo(narrow, tmp_path):
+    space = narrow.space
+    estimates, _ = run_smc(narrow, 256, 200, 0, tmp_path)
+    found = agreement(space, estimates, 200)
+    assert found["converged"]
+
+    # Importance sampling, from a Gaussian that is wider than the posterior.
+    u = np.vstack([run.x.u for run in estimates])
+    wide = stats.multivariate_normal(u.mean(0), 1.5 * np.cov(u.T), seed=0)
+    x = evaluate(space, narrow.exact, wide.rvs(40_000))
+    log_w = Target(1, np.inf).log_density(space, x) - wide.logpdf(x.u)
+    w = np.exp(log_w - log_w.max())
+    assert w.sum() ** 2 / (w**2).sum() > 200
+    assert found["lnZ"] == pytest.approx(np.log(w.mean()) + log_w.max(), abs=3 * found["lnZ_error"])
+    assert (np.abs(np.average(x.u, 0, w) - u.mean(0)) < 0.3 * u.std(0)).all()
+
+
+def test_a_saved_run_goes_on_as_an_unbroken_one(narrow):
+    whole = RidgeRun(narrow, 100, 20, [0])
+    while whole.phase != "weigh":
+        whole.step()
+    whole.step()
+    copy = pickle.loads(pickle.dumps(whole))
+    copy.problem = narrow
+    for run in (whole, copy):
+        for _ in range(3):
+            run.step()
+    assert copy.crossing.smooth.log_norm == whole.crossing.smooth.log_norm != 0
