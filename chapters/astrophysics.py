@@ -16,7 +16,7 @@ fits = "results"
 # %%
 import numpy as np
 
-from companion.claims import feature_share, overlap, peak_masses
+from companion.claims import feature_share, is_comb, overlap, peak_masses
 from companion.scorecard import PAPER
 from splinesiren import curves, plots
 from splinesiren.study import Study, log_bayes, quoted, say, table, text
@@ -98,7 +98,8 @@ say(f"""In `{finest.name}`, the finest fit here, the samples that have these pea
 {", ".join(f"{x:.0f}" for x in peaks)} $M_\\odot$. The ratios of neighbours are
 {", ".join(f"{x:.1f}" for x in peaks[1:] / peaks[:-1])}. The windows were drawn around the paper's
 peaks, and logarithmic knots themselves space features evenly in $\\ln m$, so this is weak
-evidence of a ladder.""")
+evidence of a ladder. Moreover, {is_comb(finest).mean():.0%} of these spectra are
+[combs of thin peaks](cosmology.ipynb), which have a tooth in almost any wide window.""")
 factors = [
     "${:.1f} \\pm {:.1f}$ at {}".format(*log_bayes(log, uniform, stable=True), n)
     for n in range(6, 13, 2)

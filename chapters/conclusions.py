@@ -5,14 +5,14 @@
 output = "results"
 
 # %%
-from companion.claims import PEAKS, feature_share, tension
+from companion.claims import PEAKS, feature_share, is_comb, tension
 from splinesiren.analysis import TABLE
 from splinesiren.study import Study, precision, quoted, say
 
 results = Study(output=output).results()
 fixed, free, low = (results[x] for x in ("log-10", "log-10-cosmo", "low-uniform-4-cosmo"))
 shares = ", ".join(f"{feature_share(fixed, 'peak', *window):.0%}" for window in PEAKS)
-largest = max(x.settings["splines"] for x in results.values() if x.analysis.mass == "spline")
+many = results["log-20-cosmo"]
 say(f"""**The spectrum.** With ten splines, the four peaks that the paper names appear in {shares}
 of the posterior samples, from the lightest to the heaviest. That is what this model makes of the
 data. [Simulated catalogs](features.ipynb) say how often it makes the same of a spectrum with only
@@ -28,12 +28,14 @@ of {precision(low):.0%}. Their rate index differs from the whole catalog's by
 {tension(results["low-uniform-4"], fixed, "gamma"):.1f}σ, and it
 [depends on the selection function](checks.ipynb) at a level that our data cannot check.
 
-**What is open.** This edition holds {len(results)} converged fits, with up to {largest} splines,
-and lacks {len(TABLE["pending"])}. We give no verdict on the paper's claims about those. With many
-splines the spectrum becomes a few narrow peaks, which the knots can make in many ways, and our
-sampler [does not weigh those ways reliably](docs/sampler.md#limits). Such fits are hard, as
-the paper says, however fast the likelihood.
-We have not run the model whose peak evolves.""")
+**Many splines.** With twenty, {is_comb(many).mean():.0%} of the spectra are combs of thin peaks,
+which the wide prior on the coefficients favours, and $H_0$ is {quoted(many, "H0")}. The share of
+that posterior above 150 is {(many["H0"] > 150).mean():.1%}: on our data the paper's value near 180
+does not appear. The fit took {many.provenance["cpu_seconds"] / 60:.0f} minutes of processor time.
+
+**What is open.** This edition holds {len(results)} converged fits and lacks
+{len(TABLE["pending"])}, among them the model whose peak evolves. We give no verdict on the paper's
+claims about those.""")
 
 # %% [markdown]
 # Two cautions apply to any analysis of this kind. The stability cuts remove almost all of the

@@ -16,8 +16,9 @@ fits = "results"
 # %%
 import numpy as np
 
+from companion.claims import is_comb
 from companion.scorecard import PAPER
-from splinesiren import plots
+from splinesiren import curves, plots
 from splinesiren.study import (
     Study,
     evidence_note,
@@ -136,7 +137,62 @@ if study.is_published("cosmology"):
 The ratio of our 68% width to theirs is {", ".join(ratios)}. Sampling alone can change such a
 ratio: the modes with the lowest $m_\\mathrm{{min}}$, which a chain started from a smooth spectrum
 finds first, give {(low[2] - low[1]) / 2 / sigma(main):.1f} times the width of the whole
-posterior. We cannot say whether what is left comes from our data or our priors.
+posterior. We cannot say whether what is left comes from our data or our priors.""")
+
+# %%
+if study.is_published("cosmology"):
+    many = [results[name] for n in range(10, 21, 2) if (name := f"log-{n}-cosmo") in results]
+    say("""## Many splines make a comb
+
+Coefficients may range over 220, and a smooth spectrum needs each within a few units of the next.
+Most of the prior is therefore spent on thin peaks with nothing between them. Once the knots are
+close enough, the data cannot tell a comb of such peaks from a smooth spectrum, since each mass is
+measured only roughly, and the comb wins by its share of the prior (@fig-comb).""")
+    fig, axes = plots.figure(1, 2, height=2.6, sharey=True)
+    numbers = {}
+    for ax, result in zip(axes, (many[0], many[-1]), strict=True):
+        for i, row in enumerate(curves.mass_spectrum(result)[:: curves.DRAWS // 3][:3]):
+            ax.plot(curves.MASSES, row, ls=plots.STYLES[i], color=plots.COLOURS[i], lw=0.8)
+            numbers[f"{result.name} {i + 1}"] = {"x": curves.MASSES, "density": row}
+        plots.mass_axis(ax)
+        ax.set(title=result.name, yscale="log", ylim=(2e-5, 5), ylabel=plots.DENSITY_LABEL)
+        ax.label_outer()
+    study.show(
+        fig,
+        "fig-comb",
+        "Three spectra from each of two posteriors.",
+        "Smooth spectra with a few bumps on the left, and rows of thin peaks on the right.",
+        data,
+        numbers,
+    )
+    rows = []
+    for x in many:
+        comb, H0 = is_comb(x), x["H0"][x.rows(curves.DRAWS)]
+        parts = [f"{np.median(H0[y]):.0f}" if y.mean() > 0.05 else "" for y in (comb, ~comb)]
+        noise = f"{x.diagnostics['lnL_variance']:.1f}"
+        rows.append([x.settings["splines"], f"{comb.mean():.0%}", *parts, quoted(x, "mmin"), noise])
+    table(
+        "comb",
+        "Combs are spectra that lie below 1% of their top over most of 15 to 60 $M_\\odot$. The "
+        f"median $H_0$ is given for groups of over 5% of the posterior. Data: {text(data)}.",
+        [
+            "splines",
+            "combs",
+            "their $H_0$",
+            "others'",
+            plots.LABELS["mmin"],
+            "variance of $\\ln L$",
+        ],
+        rows,
+    )
+    last = many[-1]
+    say(f"""From `{many[0].name}` to `{last.name}` the median $H_0$
+moves by {shift(last, many[0]):+.1f}σ, and @tbl-comb shows how it goes with the rise of the combs.
+The paper sees such a fall at 16 splines. It should not be read as a better measurement. In
+`{last.name}`, {np.mean(last["mmin"] > 9):.0%} of the posterior has $m_\\mathrm{{min}}$ in the top
+ninth of our prior, and {last.diagnostics["near_cut"]["min_event_neff"]:.0%} is near the cut on an
+event's effective samples. The answer thus depends on the priors and on how many samples an event
+has.
 
 ## Is there a mode near 180?
 

@@ -95,7 +95,7 @@ rows = scorecard(results)
 tested = [row for row in rows if row.ours != NO_FIT]
 counts = Counter(row.verdict for row in tested)
 say(f"""We found {len(rows)} numbers and claims in the paper. Of these, {len(rows) - len(tested)}
-concern analyses of which this edition has no converged fit, most of them with many splines; they
+concern analyses of which this edition has no converged fit; they
 are in the CSV file only. Among the rest the verdicts are
 {", ".join(f"*{verdict}* {count}" for verdict, count in counts.most_common())}.
 {write("scorecard.csv", Row._fields, rows)}

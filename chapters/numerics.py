@@ -54,10 +54,10 @@ if rows:
 # ## Convergence
 #
 # Every fit is two runs from different random numbers. The *gap* is the largest difference between
-# their cumulative distributions in any parameter. If it is too large the runs exchange proposals
-# and go on, after which they are no longer independent. The effective sample size (ESS) allows for
-# duplicates, correlation and the gap. The book asks for 400, and for 1000 in its three main fits.
-# The [sampler's page](docs/sampler.md) has the details.
+# their cumulative distributions in any parameter. If it is too large the runs go on. Those that
+# use mixture proposals exchange them, after which they are no longer independent. The effective
+# sample size (ESS) allows for duplicates, correlation and the gap. The book asks for 400, and for
+# 1000 in its three main fits. The [sampler's page](docs/sampler.md) has the details.
 
 # %%
 rows = []

@@ -80,8 +80,8 @@ for n in (10, 20):
 # those that our Monte Carlo sums cannot evaluate. Whether more splines are "preferred" depends on
 # that choice. Our $f$ also differs from the paper's, whose injections are not ours, so we do not
 # expect its Bayes factors to be repeated closely. The best likelihoods are the highest values
-# that a sampler met, so they scatter by about 2 and grow with its effort. From 12 splines up, the
-# [true errors of the evidences](docs/sampler.md#limits) may be near 1, above those in the table.
+# that a sampler met, so they scatter by about 2 and grow with its effort. The errors of $\ln f$
+# [may be too small](docs/sampler.md#limits), and with them those under the stable prior.
 #
 # ## A spline for the density itself
 #
@@ -117,7 +117,8 @@ table(
 #
 # ## The most flexible fits
 #
-# The paper's Fig. A.3 has 20 splines. @fig-a3 has the most that we have converged on each spacing.
+# With 20 splines single spectra are [combs](cosmology.ipynb), so a band in @fig-a3 shows where
+# their teeth tend to fall, and its median is not a typical spectrum.
 
 # %%
 fig = plots.blank(4)

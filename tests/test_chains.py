@@ -1,6 +1,8 @@
 """The sampler for many coefficients: its force, its moves and its evidence."""
 
 import pickle
+from dataclasses import replace
+from functools import partial
 
 import jax
 import numpy as np
@@ -11,11 +13,11 @@ from splinesiren.analysis import load_analysis
 from splinesiren.binning import binned
 from splinesiren.chains import Chains, Ground
 from splinesiren.diagnostics import agreement
-from splinesiren.fitting import run_smc
+from splinesiren.fitting import run_smc, stand_in
 from splinesiren.glide import force
 from splinesiren.likelihood import Evaluation, Likelihood
 from splinesiren.moves import Target, evaluate
-from splinesiren.ridge import RidgeRun
+from splinesiren.ridge import RidgeRun, suits
 from splinesiren.run import Problem
 from splinesiren.space import Space
 
@@ -46,12 +48,14 @@ def test_the_force_is_the_slope_of_the_exact_likelihood(name, small):
     moving = [*space.ends, *np.flatnonzero(space.linear)]
     names, z = tuple(space.names[i] for i in moving), np.float32(x[0, moving])
     z[:2] = np.log(z[:2])
-    ours = jax.jit(lambda z: force(population, grid, names, population.params(x[0]))(z))(z)
-    sizes = np.array([0.01, 0.01, *[0.1] * (len(z) - 2)])
-    steps = np.eye(space.size)[moving] * sizes[:, None] * np.where(space.linear, 1, x)
-    slope = (exact(x + steps).lnL - exact(x - steps).lnL) / (2 * sizes)
-    np.testing.assert_allclose(ours[2:], slope[2:], atol=0.2, rtol=0.1)
-    np.testing.assert_allclose(ours[:2], slope[:2], atol=1.5, rtol=0.25)
+    gradient = jax.jit(lambda z: force(population, grid, names, population.params(x[0]))(z))
+    # The work along each axis, since the bins put a ripple on the force itself.
+    for i, (column, reach) in enumerate(zip(moving, [0.1, 0.1, *[1] * (len(z) - 2)], strict=True)):
+        offsets = reach * np.eye(len(z))[i] * np.linspace(-0.95, 0.95, 20)[:, None]
+        work = 2 * reach * np.mean([gradient(np.float32(z + offset))[i] for offset in offsets])
+        pair, both = np.repeat(x, 2, 0), z[i] + np.array([-reach, reach])
+        pair[:, column] = np.exp(both) if i < 2 else both
+        assert work == pytest.approx(np.diff(exact(pair).lnL)[0], abs=0.2, rel=0.1)
 
 
 def toy(log_likelihood):
@@ -110,3 +114,22 @@ def test_a_saved_run_goes_on_as_an_unbroken_one(narrow):
         for _ in range(3):
             run.step()
     assert copy.crossing.smooth.log_norm == whole.crossing.smooth.log_norm != 0
+
+
+@pytest.mark.parametrize(
+    ("changes", "samples"),
+    [({"mmin": 3, "mmax": 160}, 250), ({"c5": 20, "mmax": 160, "min_event_neff": 0}, 1)],
+    ids=["fixed end points", "a fixed coefficient, and one sample an event"],
+)
+def test_chains_reach_the_posterior_of_unusual_problems(changes, samples, small):
+    events = {name: x.take(slice(samples)) for name, x in small.events.items()}
+    space, exact = setting("log-12", replace(small, events=events), **changes)
+    assert suits(space)
+    run = RidgeRun(Problem(space, exact, partial(stand_in, exact)), 100, 20, [0])
+    run.phase = "temper"
+    run._begin()
+    before = np.median(run.chains.x.found.lnL)
+    while run.phase != "settle":
+        run.step()
+    exact, log_w = run._weighed()
+    assert np.median(exact.found.lnL) > before + 10 and np.isfinite(log_w).mean() > 0.1

@@ -46,6 +46,12 @@ def feature_share(result: Result, kind: str, low: float, high: float) -> float:
     return float(_turns(result, kind, low, high).any(1).mean())
 
 
+def is_comb(result: Result) -> np.ndarray:
+    """Which spectra are under 1% of their top from 15 to 60 Msun, over most of that range."""
+    rows = mass_spectrum(result)[:, (MASSES > 15) & (MASSES < 60)]
+    return np.mean(rows < 0.01 * rows.max(1, keepdims=True), axis=1) > 0.5
+
+
 def peak_masses(result: Result) -> np.ndarray:
     """The median place of the peak in each window, among the samples that have one."""
     places = (MASSES[_turns(result, "peak", *window).nonzero()[1]] for window in PEAKS)

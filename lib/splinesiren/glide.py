@@ -17,7 +17,7 @@ from jax.lax import optimization_barrier as apart
 from .grid import DEPTH, Binned, Grid, log_distance_factor, log_ratio
 from .population import Params, Population
 
-PLACES = (np.arange(12, dtype="f4") + 0.5) / 12  # in a span
+NODES = 240  # at which the spectrum is evaluated, or 8 a coefficient if that is more
 
 
 def _responses(population: Population, grid: Grid, p: Params) -> tuple[Array, Array]:
@@ -51,6 +51,8 @@ def force(
     model, (events, selection) = population.mass, _responses(population, grid, p)
     size, middle, step = len(selection), jnp.float32(grid.middle), jnp.float32(grid.step)
 
+    count = max(NODES // len(model.ridge), 8)
+    places = (np.arange(count, dtype="f4") + 0.5) / count
     every = ("mmin", "mmax", *model.ridge)
     start = jnp.array([jnp.log(p["mmin"]), jnp.log(p["mmax"]), *map(p.get, model.ridge)], "f4")
 
@@ -58,7 +60,7 @@ def force(
         assert model.on_spans
         if names != every:
             z = start.at[np.array([every.index(name) for name in names])].set(z)
-        x, log_f = model.on_spans(z, PLACES)
+        x, log_f = model.on_spans(z, places)
         return ((x - middle) / step + size / 2).ravel(), log_f.ravel()
 
     def gradient(z: Array) -> Array:

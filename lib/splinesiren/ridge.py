@@ -32,8 +32,9 @@ MEMORY = 0.3  # the correlation that counts as forgotten
 
 
 def suits(space: Space) -> bool:
-    """Whether the model is a spline that can make a comb of thin peaks."""
-    return bool(space.population.mass.on_spans) and space.linear.sum() > 10
+    """Whether the model is a spline of many coefficients, all with the same uniform prior."""
+    priors = [space.priors[i] for i in np.flatnonzero(space.linear)]
+    return bool(space.population.mass.on_spans) and len(priors) > 10 and len(set(priors)) == 1
 
 
 class RidgeRun(Run):

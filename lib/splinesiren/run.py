@@ -47,6 +47,7 @@ class Run(ABC):
         self.rng = np.random.default_rng(seed)
         self.calls: Counter[str] = Counter()
         self.phase, self.rounds, self.repeats, self.lessons = "stable", 0, 0, 0
+        self.shared = 0  # lessons that brought the other run's samples
         self.estimates: list[Estimate] = []
         self.lnL_max, self.stable = -np.inf, (0.0, 0.0)
         self.swarm: Swarm
@@ -186,7 +187,7 @@ class Run(ABC):
         variance += (1 / kish(log_w) - 1) / max(self.particles, len(log_w) / 4)
         lnZ, error = level + correction, np.sqrt(variance)
         self.estimates.append(
-            Estimate(x, ess, lnZ, error, *self.stable, self.lnL_max, dict(self.calls), self.lessons)
+            Estimate(x, ess, lnZ, error, *self.stable, self.lnL_max, dict(self.calls), self.shared)
         )
 
     @abstractmethod

@@ -162,7 +162,7 @@ class SwarmRun(Run):
 
     def learn(self, other: Estimate) -> None:
         """Let the mixtures propose in another run's modes too. The moves decide their weight."""
-        self.lessons += 1
+        self.lessons, self.shared = self.lessons + 1, self.shared + 1
         for half, u in zip(self.swarm.halves, np.array_split(other.x.u, 2), strict=True):
             assert half.training is not None
             rows = self.rng.random(len(half.training)) < 0.5

@@ -112,14 +112,15 @@ class Space:
     def draw_stiff(
         self, rng: np.random.Generator, count: int, step: float
     ) -> tuple[np.ndarray, float]:
-        """Draws from the prior times exp(-roughness / step^2), and ln of that product's mass."""
+        """Draws from the prior times exp(-roughness / step^2), and ln of that product's mass.
+
+        The ridge's priors must be alike, and much wider than `step`.
+        """
         low, slope = self._low[self.linear], self.slope[self.linear]
         rises = rng.normal(0, step, (20 * count, len(low)))
         rises[:, 0] = low[0] + 2 * HALF_WIDTH / slope[0] * rng.random(len(rises))
         walks = (rises.cumsum(1) - low) * slope - HALF_WIDTH
         inside = (np.abs(walks) < HALF_WIDTH).all(1)
-        if inside.sum() < count:
-            raise InputError("the priors of neighbouring coefficients must mostly overlap")
         u = self.draw(rng, count)
         u[:, self.linear] = walks[inside][:count]
         steps = (2 * np.pi) ** 0.5 * step / self._width[self.linear][1:]
