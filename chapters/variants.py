@@ -66,9 +66,12 @@ table("evidence", f"{caption} Data: {text(data)}.", header, rows)
 for end, cosmology in (("", "fixed"), ("-cosmo", "free")):
     fits = [results[name] for n in range(4, 21, 2) if (name := f"log-{n}{end}") in results]
     full, stable = (evidence_slope(fits, stable=x) for x in (False, True))
+    late = log_bayes(results[f"log-20{end}"], results[f"log-14{end}"])
     say(f"""With a {cosmology} cosmology, from 4 to {fits[-1].settings["splines"]} splines, each
 added spline changes $\\ln B$ by ${full[0]:+.2f} \\pm {full[1]:.2f}$ under the full prior and by
-${stable[0]:+.2f} \\pm {stable[1]:.2f}$ under the stable one.""")
+${stable[0]:+.2f} \\pm {stable[1]:.2f}$ under the stable one. The trend is not straight: from 14
+splines to 20, as [combs](cosmology.ipynb) take over, the change under the full prior is
+${late[0]:+.1f} \\pm {late[1]:.1f}$.""")
 for n in (10, 20):
     if more := results.get(f"log-{n}-6000"):
         full, stable = (log_bayes(more, results[f"log-{n}"], stable=x) for x in (False, True))

@@ -91,7 +91,7 @@ def spectrum(
     if not outline:
         shown = curves.MASSES[numbers["q84"] > 1e-4]
         mass_axis(ax, *((min(4, shown[0]), 1.2 * shown[-1]) if len(shown) else ()))
-        ax.set(yscale="log", ylim=(2e-5, 2), ylabel=DENSITY_LABEL)
+        ax.set(yscale="log", ylim=(2e-5, 5), ylabel=DENSITY_LABEL)
     return numbers
 
 
@@ -172,7 +172,7 @@ def spacings(results: Sequence[Result], notes: Mapping[str, str]) -> tuple[Figur
     shape = {"width_ratios": [5, 5, 4], "squeeze": False, "sharex": "col"}
     fig, axes = figure(len(sizes), 3, 0.7 + 1.45 * len(sizes), **shape)
     for ax in axes[:, :2].flat:
-        ax.set(yscale="log", ylim=(2e-5, 2), ylabel=DENSITY_LABEL)
+        ax.set(yscale="log", ylim=(2e-5, 5), ylabel=DENSITY_LABEL)
     for result in results:
         row, log = (
             axes[sizes.index(result.settings["splines"])],
