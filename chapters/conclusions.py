@@ -34,7 +34,8 @@ that posterior above 150 is {(many["H0"] > 150).mean():.1%}: on our data the pap
 does not appear. The fit took {many.provenance["cpu_seconds"] / 60:.0f} minutes of processor time.
 
 **What is open.** This edition holds {len(results)} converged fits and lacks
-{len(TABLE["pending"])}, among them the model whose peak evolves. We give no verdict on the paper's
+{len(TABLE["pending"])}: those whose peak evolves, and those with 10 and 12 uniform splines.
+We give no verdict on the paper's
 claims about those.""")
 
 # %% [markdown]

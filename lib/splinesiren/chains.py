@@ -44,7 +44,7 @@ class Chains:
     def __init__(self, space: Space, history: Particles, count: int, target: Target) -> None:
         """`history` is a whole number of snapshots of `count` chains."""
         self.x, self.history, self.target = history.take(slice(count)), history, target
-        self.size, self.root = 1.0, 0.3 * np.eye(np.count_nonzero(~space.linear))
+        self.size, self.root = 1.0, 0.3 * np.eye(int(np.sum(~space.linear)))
         self.log_norm, self.influence = 0.0, np.zeros(count)
 
     @property

@@ -33,8 +33,9 @@ MEMORY = 0.3  # the correlation that counts as forgotten
 
 def suits(space: Space) -> bool:
     """Whether the model is a spline of many coefficients, all with the same uniform prior."""
-    priors = [space.priors[i] for i in np.flatnonzero(space.linear)]
-    return bool(space.population.mass.on_spans) and len(priors) > 10 and len(set(priors)) == 1
+    model, priors = space.population.mass, [space.priors[i] for i in np.flatnonzero(space.linear)]
+    fewest = 11 if model.spans else 9  # uniform knots make combs sooner
+    return bool(model.on_spans) and len(priors) >= fewest and len(set(priors)) == 1
 
 
 class RidgeRun(Run):
