@@ -200,7 +200,8 @@ The paper finds $H_0 \\approx 180$ with 18 and 20 splines. Its own Table 1 casts
 runs. A free cosmology includes the fixed one, so its best likelihood cannot be lower, yet theirs is
 lower by {deficits[0]:.0f} and {deficits[1]:.0f}.
 That is what a sampler that missed the main mode would leave. The last column of @tbl-hubble has
-the weight above 150 in each of our fits.""")
+the weight above 150 in each of our fits. Our data and priors are not quite the paper's, so a low
+weight here does not prove its runs wrong.""")
     for n in (18, 20):
         whole, high = (results.get(f"log-{n}-cosmo{end}") for end in ("", "-high"))
         if whole and high:

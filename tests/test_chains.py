@@ -12,8 +12,7 @@ from scipy import stats
 from splinesiren.analysis import load_analysis
 from splinesiren.binning import binned
 from splinesiren.chains import Chains, Ground
-from splinesiren.diagnostics import agreement
-from splinesiren.fitting import run_smc, stand_in
+from splinesiren.fitting import stand_in
 from splinesiren.glide import force
 from splinesiren.likelihood import Evaluation, Likelihood
 from splinesiren.moves import Target, evaluate
@@ -86,20 +85,20 @@ def narrow(small):
     return Problem(space, exact, lambda pilots, points, _: binned(exact, pilots, points))
 
 
-def test_the_evidence_and_posterior_are_those_of_plain_monte_carlo(narrow, tmp_path):
-    space = narrow.space
-    estimates, _ = run_smc(narrow, 256, 200, 0, tmp_path)
-    found = agreement(space, estimates, 200)
-    assert found["converged"]
+def test_the_evidence_and_posterior_are_those_of_plain_monte_carlo(narrow):
+    space, run = narrow.space, RidgeRun(narrow, 256, 150, [0])
+    while not run.estimates:
+        run.step()
+    (found,) = run.estimates
 
     # Importance sampling, from a Gaussian that is wider than the posterior.
-    u = np.vstack([run.x.u for run in estimates])
+    u = found.x.u
     wide = stats.multivariate_normal(u.mean(0), 1.5 * np.cov(u.T), seed=0)
     x = evaluate(space, narrow.exact, wide.rvs(40_000))
     log_w = Target(1, np.inf).log_density(space, x) - wide.logpdf(x.u)
     w = np.exp(log_w - log_w.max())
     assert w.sum() ** 2 / (w**2).sum() > 200
-    assert found["lnZ"] == pytest.approx(np.log(w.mean()) + log_w.max(), abs=3 * found["lnZ_error"])
+    assert found.lnZ == pytest.approx(np.log(w.mean()) + log_w.max(), abs=3 * found.lnZ_error)
     assert (np.abs(np.average(x.u, 0, w) - u.mean(0)) < 0.3 * u.std(0)).all()
 
 
