@@ -17,7 +17,7 @@ from scipy.stats import rankdata
 from .binning import binned
 from .chains import Chains, Ground
 from .crossing import Crossing, ladder, warm
-from .diagnostics import tolerance
+from .diagnostics import agreement, tolerance
 from .evidence import Estimate, effective_size
 from .grid import Grid
 from .likelihood import Likelihood
@@ -168,9 +168,10 @@ class RidgeRun(Run):
         places = space.log_ends(self.chains.x.u)
         early = np.exp(log_leash(space, u[: len(u) // 3], places[:, None]))
         home = places[early.mean(1).argmax()]
-        w = np.exp(log_leash(space, u, home))
+        log_w = log_leash(space, u, home)
+        w = np.exp(log_w)
         path = copy.deepcopy(self.chains)
-        rows = resample(log_leash(space, u, home), self.count, self.rng)
+        rows = resample(log_w, self.count, self.rng)
         path.x, path.target = evaluate(space, self.merged, u[rows]), replace(self.target, home=home)
         path.move(self.ground, CYCLES)
         path.log_norm = np.log(w.mean())
@@ -224,6 +225,5 @@ class RidgeRun(Run):
     def learn(self, other: Estimate) -> None:
         """Chains cross between modes by themselves, so the runs stay independent."""
         self.lessons += 1
-        own = self.estimates[-1]
-        error = max(np.hypot(own.lnZ_error, other.lnZ_error), abs(own.lnZ - other.lnZ)) / 2
+        error = agreement(self.space, [self.estimates[-1], other], self.ess)["lnZ_error"]
         self.content = error < 0.95 * tolerance(self.space)
